@@ -132,7 +132,6 @@ def find_symmetry(atoms: Atoms, tolerance: float = TOLERANCE) -> Symmetry:
 def _symmetry_of_pattern(rows: bytes, kinds: tuple[int, ...], tolerance: float) -> Symmetry:
     """Knows no element and no volume, so that the members of a prototype share one analysis."""
     import spglib
-    from scipy.spatial import KDTree  # slow to import
 
     n = len(kinds)
     cell, sites, free = np.split(np.frombuffer(rows).reshape(-1, 3), [3, 3 + n])
@@ -150,7 +149,7 @@ def _symmetry_of_pattern(rows: bytes, kinds: tuple[int, ...], tolerance: float) 
         turns, shifts = turns[stays], shifts[stays]
 
     images = sites @ turns.transpose(0, 2, 1) + shifts[:, None]
-    landings = KDTree(sites % 1 % 1, boxsize=1).query(images % 1)[1]  # -1e-17 % 1 is 1
+    landings = _nearest(sites, images)
     free = free.reshape(n, 3, 3)
     if not np.allclose(free, np.eye(3)):
         rough = (cell.T @ turns @ np.linalg.inv(cell.T))[:, None]
@@ -169,6 +168,14 @@ def _symmetry_of_pattern(rows: bytes, kinds: tuple[int, ...], tolerance: float) 
     rotations = ideal.T @ turns @ np.linalg.inv(ideal.T)
     nudges -= nudges.mean(axis=0)
     return Symmetry(rotations, turns, landings, offsets.astype(int), stretch, nudges)
+
+
+def _nearest(sites: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """The site on which each image lies. As phases, coordinates a whole cell apart are the same."""
+    targets = np.exp(2j * np.pi * sites).view(float).T
+    return np.array(
+        [(np.exp(2j * np.pi * each).view(float) @ targets).argmax(1) for each in images]
+    )
 
 
 def structure_change(before: Atoms, after: Atoms) -> str | None:
