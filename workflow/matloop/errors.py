@@ -16,6 +16,10 @@ class SiteError(MatloopError):
     """The machine failed, not the candidate: retried, and never cached or learned from."""
 
 
+class Crash(SiteError):
+    """A program died without saying why, so it may be this one candidate that kills it."""
+
+
 class OutOfTime(Exception):
     """A calculation saved its progress before the wall time, and goes on in the next job."""
 
