@@ -48,6 +48,12 @@ def test_vasp_settings_that_differ_are_named(machine, tmp_path):
     assert "cell" in names(read_earlier(moving, machine.oracle(**usual, cell="fixed")))
 
 
+def test_a_run_in_a_solvent_is_not_one_in_vacuum(machine, tmp_path):
+    folder, _ = run(machine.oracle(kmesh=(2, 2, 2)), tmp_path / "work", bulk("Si"))
+    (folder / "OUTCAR").write_text(" LSOL = T\n" + (folder / "OUTCAR").read_text())
+    assert names(read_earlier(folder, machine.oracle(kmesh=(2, 2, 2)))) == {"LSOL"}
+
+
 def test_a_real_materials_project_run(machine, real):
     oracle = machine.oracle(protocol="mp", kspacing=0.5, fmax=0.1, stress_max=0.5)
     earlier = read_earlier(real / "fe2o3_u_spin", oracle)

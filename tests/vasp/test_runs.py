@@ -11,7 +11,7 @@ from ase.build import bulk
 from pymatgen.io.vasp.inputs import Incar, Kpoints
 from vasp.standin import SECRET, potcar
 
-from matloop.errors import SiteError
+from matloop.errors import Crash, SiteError
 from matloop.oracles.dft.code import Step
 from matloop.oracles.protocol import Site
 from matloop.oracles.vasp import potcars
@@ -98,8 +98,9 @@ def test_an_echo_that_a_kill_cut_short_is_removed(tmp_path):
 def test_the_machines_faults_are_not_the_candidates(machine, action, message):
     machine.plan(action)
     run = Runner(machine)
-    with pytest.raises(SiteError, match=message):
+    with pytest.raises(SiteError, match=message) as raised:
         run(RELAX)
+    assert (raised.type is Crash) == message.startswith("status")  # with no cause given
     assert SECRET not in run.text()
     # The driver discards a run that raised. One that stopped short must say so by itself.
     assert "ranks" in action or run.code.read(run.folder).status == "truncated"

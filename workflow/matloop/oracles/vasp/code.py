@@ -10,7 +10,7 @@ from matloop.oracles.dft.code import Outcome, Repair, Step
 from matloop.oracles.dft.launch import launch
 from matloop.oracles.protocol import Site
 from matloop.oracles.vasp import potcars, repairs
-from matloop.oracles.vasp.faults import site_fault
+from matloop.oracles.vasp.faults import check_ending
 from matloop.oracles.vasp.files import text_of, written
 from matloop.oracles.vasp.inputs import Note, write_inputs
 from matloop.oracles.vasp.outputs import Run, read_run
@@ -48,8 +48,7 @@ class Vasp:
                 status = launch([program], folder / LOG, site, watch)
             finally:
                 potcars.scrub(folder)
-            if fault := site_fault(read_run(folder), watch, status):
-                raise SiteError(f"{fault} (see {folder / LOG})")
+            check_ending(read_run(folder), watch, status)
             (folder / ENDING).write_text("walltime" if watch.stopping else "")
         except OSError as error:
             raise SiteError(f"VASP could not run in {folder}: {error}") from error

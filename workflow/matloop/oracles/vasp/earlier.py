@@ -13,7 +13,8 @@ from matloop.oracles.vasp.outputs import read_run
 from matloop.oracles.vasp.record import Record, element, relaxes
 
 DEFAULTS = {"LASPH": False, "NUPDOWN": -1, "PSTRESS": 0, "EFIELD": 0, "LDIPOL": False}
-SMEARINGS = {-5: "tetrahedra", -4: "linear tetrahedra", -1: "Fermi-Dirac", 0: "Gaussian"}
+DEFAULTS |= {"IDIPOL": 0, "I_CONSTRAINED_M": 0, "LSOL": False, "ML_LMLFF": False}
+"""Tags that change the energy, and their values unless they are set."""
 
 
 def read(folder: Path) -> Finished | None:
@@ -65,6 +66,4 @@ def _settings(record: Record) -> Settings:
         "LREAL": bool(tags.get("LREAL")),
         "LDAUTYPE": tags.get("LDAUTYPE", 2) if level.hubbard_u(record) else 2,
     }
-    order = tags.get("ISMEAR", 1)
-    width = tags.get("SIGMA", 0.2) if order > -2 else 0
-    return Settings(physics, (SMEARINGS.get(order, f"Methfessel-Paxton {order}"), width))
+    return Settings(physics, level.smearing(tags))

@@ -2,6 +2,7 @@
 
 import re
 
+from matloop.errors import Crash, SiteError
 from matloop.oracles.vasp.outputs import Run
 from matloop.oracles.vasp.stdout import ITERATION
 from matloop.oracles.vasp.watch import Watch, wrong_ranks
@@ -16,11 +17,22 @@ WARNINGS = ("eddrmm", "subspacematrix", "brions", "dentet", "symprec_noise", "am
 KILLED = re.compile(r"signal:? (9|15)\b|SIGTERM|CANCELLED|Killed", re.IGNORECASE)
 
 
-def site_fault(run: Run | None, watch: Watch, exit_status: int) -> str | None:
-    """What went wrong, unless VASP ended by itself, gave its own reason or was stopped by us."""
+def check_ending(run: Run | None, watch: Watch, exit_status: int) -> None:
+    """Raise SiteError, unless VASP ended by itself, gave its own reason or was stopped by us."""
     stdout = watch.log.read_text(errors="replace")
-    if fault := wrong_ranks(stdout, watch.site):
-        return fault
+    if fault := wrong_ranks(stdout, watch.site) or _set_up_fault(run, stdout, watch.site.cores):
+        raise SiteError(f"{fault} (see {watch.log})")
+    if run is None or run.record.finished or watch.stopping or watch.ruined:
+        return
+    # MPI kills the other ranks after VASP's own errors too, so a signal alone proves nothing.
+    killed = exit_status in (-9, -15, 137, 143) or KILLED.search(stdout)
+    went_on = run.detail in stdout and ITERATION.search(stdout, stdout.rfind(run.detail))
+    warning = run.status.removeprefix("error:") in WARNINGS
+    if run.status == "truncated" or went_on or (killed and warning):
+        raise Crash(f"VASP ended with status {exit_status} before it was done (see {watch.log})")
+
+
+def _set_up_fault(run: Run | None, stdout: str, ranks: int) -> str | None:
     if run is None:
         return "VASP left no output"
     if run.status in SET_UP:
@@ -28,13 +40,5 @@ def site_fault(run: Run | None, watch: Watch, exit_status: int) -> str | None:
     if run.status == "error:unknown" and re.search("gamma-only|NGXhalf|compiled", stdout):
         return f"this build of VASP cannot do the calculation: {run.detail}"
     if "M_divide" in stdout:
-        return f"KPAR, NCORE and NPAR do not divide {watch.site.cores} ranks"
-    if run.record.finished or watch.stopping or watch.ruined:
-        return None
-    # MPI kills the other ranks after VASP's own errors too, so a signal alone proves nothing.
-    killed = exit_status in (-9, -15, 137, 143) or KILLED.search(stdout)
-    went_on = run.detail in stdout and ITERATION.search(stdout, stdout.rfind(run.detail))
-    warning = run.status.removeprefix("error:") in WARNINGS
-    if run.status == "truncated" or went_on or (killed and warning):
-        return f"VASP ended with status {exit_status} before it had finished"
+        return f"KPAR, NCORE and NPAR do not divide {ranks} ranks"
     return None

@@ -7,6 +7,7 @@ from matloop.store.keys import Json
 
 SEMILOCAL = {"PE": "pbe", "PS": "pbesol"}
 DISPERSION = {0: "none", 11: "d3", 12: "d3bj"}
+SMEARINGS = {-5: "tetrahedra", -4: "linear tetrahedra", -1: "Fermi-Dirac", 0: "Gaussian"}
 
 
 def functional(record: Record) -> str:
@@ -42,6 +43,13 @@ def hubbard_u(record: Record) -> dict[str, float]:
 def dispersion(record: Record) -> str:
     scheme = record.tags.get("IVDW") or int(bool(record.tags.get("LVDW")))
     return DISPERSION.get(scheme, f"IVDW {scheme}")
+
+
+def smearing(tags: Json) -> tuple[str, float]:
+    """Its kind, and its width in eV."""
+    order = tags.get("ISMEAR", 1)
+    width = tags.get("SIGMA", 0.2) if order > -2 else 0
+    return SMEARINGS.get(order, f"Methfessel-Paxton {order}"), width
 
 
 def provenance(record: Record) -> Json:
