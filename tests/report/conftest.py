@@ -37,3 +37,15 @@ def crystals(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("report") / "crystals", settings)
     folder.run()
     return folder
+
+
+@pytest.fixture
+def silicon(tmp_path, espresso):
+    oracle = {"kind": "espresso", "ionic": "none", "ecutwfc": 12, "kmesh": [2, 2, 2]}
+    oracle["path_spacing"] = 2.0
+    settings = {
+        "library": {"prototype": "zinc_blende", "sites": {"A": "Si", "X": "Si"}},
+        "objectives": {"band_gap": {"target": 1.1}},
+        "oracles": [oracle],
+    }
+    return Folder(tmp_path / "silicon", settings)

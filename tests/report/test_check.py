@@ -2,15 +2,13 @@ import json
 import re
 
 import pytest
-from folders import Folder, parabola
-from report.tables import page
+from folders import parabola
 
-from matloop.errors import InputError, MatloopError, SiteError
+from matloop.errors import MatloopError, SiteError
 from matloop.oracles.protocol import Site
 from matloop.stages.preflight.findings import preflight
 from matloop.stages.preflight.probe import probe
 from matloop.stages.setup import Setup
-from matloop.stages.views.tally import open_to_read
 
 
 def checked(folder, **options):
@@ -22,18 +20,6 @@ def checked(folder, **options):
     except MatloopError as raised:
         error = raised
     return " ".join(" ".join(lines).split()), error
-
-
-@pytest.fixture
-def silicon(tmp_path, espresso):
-    oracle = {"kind": "espresso", "ionic": "none", "ecutwfc": 12, "kmesh": [2, 2, 2]}
-    oracle["path_spacing"] = 2.0
-    settings = {
-        "library": {"prototype": "zinc_blende", "sites": {"A": "Si", "X": "Si"}},
-        "objectives": {"band_gap": {"target": 1.1}},
-        "oracles": [oracle],
-    }
-    return Folder(tmp_path / "silicon", settings)
 
 
 @pytest.fixture
@@ -71,6 +57,7 @@ def test_it_finds_the_code_and_doubts_a_semilocal_gap_only(silicon):
     assert error is None
     assert re.search(r"pw\.x, version \d\.\d", printed)
     assert re.search(r"up to 1 call, about [\d.e-]+ core-hours", printed)
+    assert re.search(r"pseudopotentials for 1 element in \S+, at cutoffs of 163 eV", printed)
     assert "is not a measured one" in printed
     silicon.edit(oracles=[silicon.settings["oracles"][0] | {"functional": "hse06"}])
     printed, _ = checked(silicon, local=True)
@@ -115,12 +102,12 @@ def test_a_job_that_fails_gives_its_cause(tmp_path):
     assert "the command job failed: no-such-program was not found" in str(error)
 
 
-def test_the_methods_of_a_real_dft_campaign(silicon, monkeypatch):
-    silicon.run()
-    methods = page(silicon).get_element_by_id("methods").text_content()
-    assert re.search(r"level PBE \[\d\].* Quantum ESPRESSO \d\.\d.* SSSP.* 12 Ry.* 2×2×2", methods)
-    assert all(author in methods for author in ("Giannozzi", "Prandini", "Perdew"))
-    assert not re.search("Deng|Dudarev|Grimme|Kresse", methods)
-    monkeypatch.delenv("ESPRESSO_PSEUDO")
-    with pytest.raises(InputError, match="ESPRESSO_PSEUDO"):
-        open_to_read(Setup.open(silicon.path))
+def test_a_cost_that_was_paid_replaces_the_estimate(tmp_path):
+    folder = parabola(tmp_path, budget=2)
+    assert "known only once it is paid" in checked(folder, local=True)[0]
+    folder.run()
+    assert "command: has no call left" in checked(folder, local=True)[0]
+    folder.edit(search={"budget": 4})
+    paid = sum(float(row["cost"]) for row in folder.rows())
+    hours = re.search(r"up to 2 calls, about (\S+) core-hours", checked(folder, local=True)[0])
+    assert float(hours[1]) == pytest.approx(paid, rel=0.06)

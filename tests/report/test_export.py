@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from ase.build import bulk
@@ -9,8 +7,6 @@ from ase.io import read
 from folders import Folder
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from report.tables import page
-from vasp.conftest import machine  # noqa: F401
 
 from matloop.errors import InputError
 from matloop.stages.views import export as exporting
@@ -64,6 +60,16 @@ def test_two_oracles_are_never_mixed(tmp_path):
         assert [a.info["oracle"] for a in read(tmp_path / "out.xyz", ":")] == [oracle] * size
 
 
+def test_an_alloys_frames_do_not_pass_its_means_for_their_own(crystals):
+    campaign = crystals.campaign()
+    frames = exporting.structures(campaign, campaign.last)
+    alloy = next(atoms.info for atoms in frames if atoms.info["id"] not in ("GaAs", "InAs"))
+    assert {name for name in alloy if "bulk" in name} == {
+        "mean_bulk_modulus",
+        "bulk_modulus_spread",
+    }
+
+
 @settings(max_examples=8)
 @given(st.text(min_size=1))
 @example("007")
@@ -82,24 +88,6 @@ def test_any_id_and_the_force_on_a_fixed_atom_survive(tmp_path_factory, id):
     assert str(again.info["id"]) == row.data.id == id
     assert np.array_equal(again.get_forces(apply_constraint=False), result.values["forces"])
     assert np.array_equal(row.forces, result.values["forces"])
-
-
-def test_vasp_is_cited_and_its_potentials_stay_at_home(machine, tmp_path):  # noqa: F811
-    oracle = {"kind": "vasp", "protocol": "mp", "pseudo_dir": str(machine.folder / "potcars")}
-    config = {
-        "library": {"structures": "FeO.cif"},
-        "objectives": {"volume_per_atom": "minimize"},
-        "oracles": [oracle | {"ionic": "native"}],
-    }
-    folder = Folder(tmp_path / "campaign", config)
-    bulk("FeO", "rocksalt", a=4.3).write(folder.path / "FeO.cif")
-    folder.run()
-    export(folder.campaign(), tmp_path / "out.xyz", None)
-    assert "VASP" in read(tmp_path / "out.xyz").info["method"]
-    methods = page(folder).get_element_by_id("methods").text_content()
-    assert re.search(r"VASP \d.* Fe_pv and O, a cutoff of 520 eV", methods)
-    assert all(author in methods for author in ("Kresse", "Dudarev", "Jain", "Perdew"))
-    assert "PAW_PBE" not in (tmp_path / "out.xyz").read_text() + page(folder).text_content()
 
 
 def test_what_cannot_be_exported_is_refused(finished, crystals, tmp_path, monkeypatch):

@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -14,17 +13,18 @@ from report.tables import FAILING, XS, cells, name, page, two_fidelities, x_of, 
 
 from matloop.report import crystal, outcome, trust
 from matloop.report import page as rendering
-from matloop.report.chart import Axis
+from matloop.report.chart import DIGIT, Axis, Chart, Dot
 from matloop.stages import select
 from matloop.stages.inline import finish
-from matloop.stages.record import publish
+from matloop.stages.publish import publish
 from matloop.stages.views import report
+from matloop.stages.views.gather import gather
 from matloop.stages.views.tally import tally
 
 
 def facts_of(folder):
     campaign = folder.campaign()
-    return report.gather(campaign, tally(campaign), "", forecast=False)
+    return gather(campaign, tally(campaign), "", forecast=False)
 
 
 def test_the_ranking_has_the_feasible_first_and_the_failures_apart(finished):
@@ -73,18 +73,6 @@ def test_calibration_tells_honest_forecasts_from_too_sure_ones(finished):
     assert inside_90(0.5) == pytest.approx(58.9, abs=3)  # erf(0.822 / √2)
 
 
-def test_the_methods_cite_only_what_was_used(finished, crystals):
-    def methods(folder):
-        return page(folder).get_element_by_id("methods")
-
-    assert "Deng" in methods(crystals).text_content()
-    assert not re.search("Giannozzi|Kresse|Batatia", methods(crystals).text_content())
-    assert not re.search("Deng|Ward|Perdew", methods(finished).text_content())
-    for folder in (finished, crystals):
-        cited = re.findall(r"\d+", " ".join(re.findall(r"\[[\d, ]+\]", methods(folder)[0].text)))
-        assert list(dict.fromkeys(map(int, cited))) == list(range(1, len(methods(folder)[1]) + 1))
-
-
 def test_a_failure_names_the_folder_with_its_log(tmp_path):
     folder = parabola(tmp_path, size=4, budget=4)
     (tmp_path / "crash-2").touch()
@@ -100,6 +88,19 @@ def test_the_pareto_front_is_what_nothing_dominates(tmp_path):
     folder.run()
     (chart,) = outcome.pareto(facts_of(folder))
     assert {dot.y for dot in chart.dots if dot.kind == "best"} == set(range(14)) - FAILING
+
+
+def test_what_misses_a_window_is_never_the_best(tmp_path):
+    folder = two_fidelities(tmp_path, budget=40, batch=40)
+    folder.edit(objectives={"y": "maximize", "z": {"between": [20, 30]}}, constraints={})
+    folder.run()
+    assert page(folder).get_element_by_id("best").text == "c20"
+    assert next(outcome.progress(facts_of(folder))).line[-1][1] == pytest.approx(y(20))
+    assert {row[1]: row[-1] for row in cells(folder, "ranking")}["c14"] == "z too low"
+    folder.edit(objectives={"z": {"between": [50, 60]}})
+    report.write_now(folder.campaign().setup)
+    assert page(folder).get_element_by_id("best").getprevious().text == "Nearest to the goals"
+    assert "No candidate meets the goals" in folder.matloop("status")
 
 
 @pytest.mark.parametrize("rows", ["a,1,", "a,1,5", "a,1,5\nb,1,5", "a,1,1e30\nb,2,-1e-30"])
@@ -177,9 +178,12 @@ def test_two_elements_give_a_hull(tmp_path):
     assert [dot.kind for dot in chart.dots] == ["best", "plain"]
 
 
-def test_a_primitive_cell_is_shown_as_the_conventional_one():
-    atoms, line = crystal.conventional(bulk("Si", a=5.43))
-    assert (len(atoms), line) == (8, "Fd-3m, a = 5.43 Å")
+def test_any_cell_is_shown_as_the_conventional_one():
+    for silicon in (bulk("Si", a=5.43), bulk("Si", a=5.43).repeat(2)):
+        atoms, line = crystal.conventional(silicon)
+        assert (len(atoms), line) == (8, "Fd-3m, a = b = c = 5.43 Å")
+    _, line = crystal.conventional(bulk("Mg", a=3.21, c=5.21))
+    assert line == "P6_3/mmc, a = b = 3.21 Å, c = 5.21 Å, γ = 120.0°"
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(-9, 9)), min_size=1))
@@ -196,3 +200,13 @@ def test_an_axis_holds_its_values_under_a_few_distinct_labels(values):
     labels = [text for _, text in axis.ticks()]
     assert all(0 < axis(value) < 100 for value in values)
     assert 2 <= len(set(labels)) == len(labels) <= 7
+
+
+@pytest.mark.parametrize("ends", [(0, 1.1e9), (-1234.5678, -1234.5671), (-3e-9, 0), (0, 90_000)])
+def test_no_number_on_an_axis_is_cut_off_or_covers_another(ends):
+    across, up = Chart("", "", "", [Dot(end, end, "") for end in ends]).axes
+    for place, text in up.ticks():
+        assert up(float(text.replace(",", ""))) == place
+        assert DIGIT * len(text) + 20 < across.start  # beside the axis's name
+    for (left, text), (right, _) in pairwise(across.sparse_ticks()):
+        assert DIGIT * len(text) < right - left

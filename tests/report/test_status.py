@@ -10,7 +10,7 @@ from report.tables import FAILING, MARKUP, two_fidelities, x_of
 from matloop.report.terminal import render
 from matloop.stages import select
 from matloop.stages.inline import finish
-from matloop.stages.record import publish
+from matloop.stages.publish import publish
 from matloop.stages.setup import Setup
 from matloop.stages.views import tally as tallying
 from matloop.stages.views.status import status
@@ -86,6 +86,13 @@ def test_a_shared_reference_is_paid_for_once(copied):
     campaign = copied.campaign()
     campaign.append(replace(entry, references={"method/O2": 7.0}) for entry in campaign.picks())
     assert status_of(copied)["oracles"][-1]["spent"] == 1807
+
+
+def test_a_competing_phase_that_is_also_a_candidate_is_paid_for_once(copied):
+    campaign = copied.campaign()
+    first, second, *_ = campaign.picks()
+    campaign.append([replace(second, references={first.calculations[0]: first.cost})])
+    assert status_of(copied)["oracles"][-1]["spent"] == 1800
 
 
 def test_it_sees_jobs_in_slurm_even_after_the_controller_died(tmp_path, slurm, monkeypatch):

@@ -1,4 +1,4 @@
-"""A chart, and its geometry in pixels. chart.svg draws it."""
+"""A chart, and its geometry in pixels. chart.html draws it."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEFT, RIGHT, TOP, BOTTOM = 68, 446, 12, 250
-"""The plotting area, in a picture of 460 by 296."""
+LEFT, RIGHT, TOP, BOTTOM = 26, 440, 12, 250
+"""In a picture of 460 by 296. The numbers on the y axis push the plotting area to the right."""
+DIGIT = 7.6
+"""The width of a character on an axis."""
 MOST_DOTS = 400
 """With more, dots that would cover one another are drawn once."""
 SHADES = np.array([[246, 196, 83], [47, 158, 143], [36, 48, 110]])
@@ -50,7 +52,23 @@ class Axis:
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
         counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        return [(self(count * step), f"{count * step:,.10g}") for count in counts]
+        return [(self(count * step), _numeral(count * step, step)) for count in counts]
+
+    def sparse_ticks(self) -> list[tuple[float, str]]:
+        """Those whose numbers have room side by side."""
+        ticks = self.ticks()
+        needed = (self.widest + DIGIT) * len(ticks)
+        return ticks[:: math.ceil(needed / abs(self.end - self.start)) or 1]
+
+    @property
+    def widest(self) -> float:
+        return DIGIT * max((len(text) for _, text in self.ticks()), default=0)
+
+
+def _numeral(value: float, step: float) -> str:
+    if value and not 1e-4 <= step < 1e5:
+        return np.format_float_scientific(value, 10, trim="-", exp_digits=1).replace("+", "")
+    return f"{value:,.12g}"
 
 
 @dataclass(frozen=True)
@@ -82,7 +100,8 @@ class Chart:
         xs, ys = [x for x, _ in places], [*(y for _, y in places), *self.marks]
         if self.diagonal:
             xs = ys = xs + ys
-        return Axis.around(xs, LEFT, RIGHT, self.whole_x), Axis.around(ys, BOTTOM, TOP)
+        up = Axis.around(ys, BOTTOM, TOP)
+        return Axis.around(xs, LEFT + round(up.widest * self.ticks), RIGHT, self.whole_x), up
 
     @cached_property
     def shown(self) -> list[Dot]:

@@ -27,13 +27,22 @@ def conventional(atoms: Atoms) -> tuple[Atoms, str]:
         found = None if has_vacuum(atoms) else spglib.get_symmetry_dataset(crystal, symprec=0.01)
     if found:
         group = f"{found.international}, "
-        if len(atoms) <= len(found.std_types) <= MOST_ATOMS:
+        if len(found.std_types) <= MOST_ATOMS:
             cell, places = found.std_lattice, found.std_positions
             atoms = Atoms(found.std_types, scaled_positions=places, cell=cell, pbc=True)
-    edges: dict[str, str] = {}
-    for name, length in zip("abc", atoms.cell.lengths(), strict=True):
-        edges.setdefault(f"{length:.2f}", name)
-    return atoms, f"{group}{', '.join(f'{name} = {length}' for length, name in edges.items())} Å"
+    lengths, angles = np.split(atoms.cell.cellpar(), 2)
+    parts = _equated("abc", [f"{length:.2f} Å" for length in lengths])
+    parts += _equated("αβγ", [f"{angle:.1f}°" for angle in angles], unsaid="90.0°")
+    return atoms, group + ", ".join(parts)
+
+
+def _equated(names: str, values: list[str], unsaid: str = "") -> list[str]:
+    """Such as a = b = 3.19 Å."""
+    return [
+        " = ".join([*(n for n, own in zip(names, values, strict=True) if own == value), value])
+        for value in dict.fromkeys(values)
+        if value != unsaid
+    ]
 
 
 def model(atoms: Atoms) -> Json:

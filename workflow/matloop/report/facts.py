@@ -1,13 +1,18 @@
 """All that the report is made from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from ase import Atoms
 
 from matloop.report.citations import Paragraph
+from matloop.report.words import label
 from matloop.store.keys import Json
 from matloop.store.ledger import Entry
+
+ROWS = 200
+"""The longest table. results.csv has every row."""
 
 
 @dataclass(frozen=True)
@@ -20,13 +25,18 @@ class Goal:
     oracle: str
     method: str
     caution: str
-    marks: tuple[float, ...]
-    """Its target, or its bounds."""
-    window: bool
+    bounds: tuple[float, float] | None
+    """Of a constraint or a window. One end may be infinite."""
+    target: float | None
+
+    @property
+    def marks(self) -> list[float]:
+        ends = self.bounds or [self.target]
+        return [end for end in ends if end is not None and math.isfinite(end)]
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return label(self.name, self.unit)
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,7 @@ class Ranked:
     """By objective, turned so that higher is better."""
     feasible: bool
     hit: bool
+    """Feasible, and inside every window."""
     front: int
     caveat: str
 
@@ -79,9 +90,11 @@ class Facts:
     """Of the last oracle's properties."""
     ranked: list[Ranked]
     """Best first."""
+    outlay: dict[str, tuple[int, float]]
+    """By candidate key, in the order of the results: the calls and the cost up to each."""
     structures: list[tuple[Ranked, Atoms]]
-    diagnostics: dict[int, list[Json]]
-    """By round: how the surrogate of each goal did on results held out from it."""
+    diagnostics: dict[tuple[int, str], Json]
+    """By round and goal: how the surrogate did on results held out from it."""
     prospects: list[Prospect] | None
     """None if no forecast was made."""
     atlas: Atlas | None
@@ -102,6 +115,18 @@ class Facts:
     @property
     def objectives(self) -> list[Goal]:
         return [goal for goal in self.goals if goal.role == "objective"]
+
+    @property
+    def rivals(self) -> list[Goal]:
+        """The objectives that have to be traded against one another, if there are several."""
+        ranking = [goal for goal in self.objectives if not goal.bounds]
+        return ranking if len(ranking) > 1 else []
+
+    @property
+    def winners(self) -> list[Ranked]:
+        """The best candidate that meets the goals, or their Pareto front."""
+        front = [one for one in self.ranked if one.hit and one.front == 0]
+        return front if self.rivals else front[:1]
 
     @property
     def properties(self) -> list[Goal]:

@@ -8,13 +8,13 @@ from matloop.report.chart import Chart, Dot
 from matloop.report.facts import Facts, Goal, Ranked
 from matloop.report.words import HOURS, number
 
-VERDICTS = {"plain": "meets the constraints", "out": "breaks a constraint"}
+VERDICTS = {"plain": "meets the goals", "out": "misses a constraint or window"}
 
 
 def progress(facts: Facts) -> Iterator[Chart]:
     """The best value so far, against calls and against cost."""
     ranked = {one.entry.candidate.key: one for one in facts.ranked}
-    steps = [(calls, paid, ranked[key]) for key, calls, paid in _expenses(facts) if key in ranked]
+    steps = [(*paid, ranked[key]) for key, paid in facts.outlay.items() if key in ranked]
     units = {oracle["unit"] for oracle in facts.tally["oracles"]}
     cost = f"{HOURS if units == {HOURS} else 'cost'}, cached calls included"
     for goal in facts.objectives:
@@ -24,39 +24,32 @@ def progress(facts: Facts) -> Iterator[Chart]:
             yield _best_so_far(goal, [step[1:] for step in steps], "cost", cost)
 
 
-def _expenses(facts: Facts) -> Iterator[tuple[str, int, float]]:
-    """Each of the last oracle's candidates, with the calls and the cost spent by then."""
-    counted: set[str] = set()
-    calls, cost = 0, 0.0
-    answered = (e for by in facts.entries.values() for e in by.values() if e.status != "pending")
-    for entry in sorted(answered, key=lambda entry: entry.round):
-        cost += entry.cost + sum(c for key, c in entry.references.items() if key not in counted)
-        counted.update(entry.references)
-        if entry.oracle == facts.last:
-            calls += entry.origin == "pick"
-            yield entry.candidate.key, calls, cost
-
-
 def _best_so_far(goal: Goal, steps: Sequence[tuple[float, Ranked]], by: str, axis: str) -> Chart:
+    """A window's line shows the approach to it. Any other counts only what is inside them all."""
     line: list[tuple[float, float]] = []
     best = -math.inf
     for x, one in steps:
-        if one.feasible and one.scores[goal.name] > best:
+        if (one.feasible if goal.bounds else one.hit) and one.scores[goal.name] > best:
             best = one.scores[goal.name]
             line += [*((x, y) for _, y in line[-1:]), (x, one.values[goal.name])]
     line += [(steps[-1][0], y) for _, y in line[-1:]]
     dots = [_dot(one, x, one.values[goal.name], goal) for x, one in steps]
-    legend = {"line": "best so far", "mark": "window" if goal.window else "target"}
-    legend |= _verdicts(dots)
-    title = f"Best {goal.name} against {by}"
+    legend = {"line": "best so far", "mark": "window" if goal.bounds else "target"}
     return Chart(
-        title, axis, goal.label, dots, line, goal.marks, False, by == "calls", legend=legend
+        f"Best {goal.name} against {by}",
+        axis,
+        goal.label,
+        dots,
+        line,
+        goal.marks,
+        whole_x=by == "calls",
+        legend=legend | _verdicts(dots),
     )
 
 
 def _dot(one: Ranked, x: float, y: float, *goals: Goal, best: bool = False) -> Dot:
     values = ", ".join(f"{goal.name} {number(one.values[goal.name])}" for goal in goals)
-    kind = "best" if best else "plain" if one.feasible else "out"
+    kind = "best" if best else "plain" if one.hit else "out"
     return Dot(x, y, f"{one.id}: {values}".removesuffix(": "), kind)
 
 
@@ -64,21 +57,26 @@ def _verdicts(dots: Sequence[Dot]) -> dict[str, str]:
     return VERDICTS if any(dot.kind == "out" for dot in dots) else {}
 
 
+def _winners(facts: Facts) -> tuple[set[str], dict[str, str]]:
+    """Their keys, and their entry in a legend."""
+    keys = {one.entry.candidate.key for one in facts.winners}
+    return keys, {"best": "Pareto front" if facts.rivals else "the best"}
+
+
 def pareto(facts: Facts) -> Iterator[Chart]:
     """For each pair of the first four objectives."""
-    windows = all(goal.window for goal in facts.objectives)
+    winners, legend = _winners(facts)
     for across, up in combinations(facts.objectives[:4], 2):
         dots = [
             _dot(one, one.values[across.name], one.values[up.name], across, up, best=best)
             for one in facts.ranked
-            for best in [one.hit if windows else one.front == 0]
+            for best in [one.entry.candidate.key in winners]
         ]
         front = sorted(dot[:2] for dot in dots if dot.kind == "best")
         # Only two objectives that each have a direction make the front a curve.
-        curve = len(facts.objectives) == 2 and not (across.marks or up.marks)
-        legend = {"best": "inside every window" if windows else "Pareto front"} | _verdicts(dots)
+        line = front if facts.rivals == [across, up] and not (across.marks or up.marks) else []
         title = f"{up.name} against {across.name}"
-        yield Chart(title, across.label, up.label, dots, front * curve, legend=legend)
+        yield Chart(title, across.label, up.label, dots, line, legend=legend | _verdicts(dots))
 
 
 def hulls(facts: Facts) -> Iterator[Chart]:
@@ -135,7 +133,7 @@ def lower_hull(points: Sequence[tuple[float, float]]) -> list[tuple[float, float
 def atlas(facts: Facts) -> Iterator[Chart]:
     if not facts.atlas:
         return
-    best = {one.entry.candidate.key for one in facts.ranked[:1] if one.feasible}
+    best, legend = _winners(facts)
     dots = [
         Dot(*facts.atlas.picks[key], f"{e.candidate.id}, round {e.round}", kind, e.round)
         for key, e in facts.entries[facts.last].items()
@@ -149,5 +147,5 @@ def atlas(facts: Facts) -> Iterator[Chart]:
         dots,
         ticks=False,
         backdrop=facts.atlas.library,
-        legend={"backdrop": "the library", "best": "the best", "failed": "failed"},
+        legend={"backdrop": "the library", **legend, "failed": "failed"},
     )

@@ -8,21 +8,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from matloop.report import chart, crystal, outcome, trust, words
+from matloop.report import crystal, outcome, remarks, trust, words
 from matloop.report.chart import Chart
-from matloop.report.facts import Facts
+from matloop.report.facts import ROWS, Facts
 
-ROWS = 200
-"""The longest table. results.csv has every row."""
 FINDINGS = (outcome.progress, outcome.pareto, outcome.hulls, outcome.atlas)
-REASONS = {
-    "auto": "expected to be among the best",
-    "ei": "expected improvement",
-    "ucb": "upper confidence bound",
-    "thompson": "Thompson sampling",
-    "ehvi": "expected hypervolume improvement",
-    "kg": "knowledge gradient",
-}
 
 _TEMPLATES = Environment(
     loader=PackageLoader("matloop.report"),
@@ -32,7 +22,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"number": words.number, "counted": words.counted}
-_TEMPLATES.globals |= {"crystal": crystal, "area": chart, "ROWS": ROWS, "REASONS": REASONS}
+_TEMPLATES.globals |= {"crystal": crystal, "remarks": remarks, "digits": words.digits, "ROWS": ROWS}
 
 
 def render(facts: Facts) -> str:

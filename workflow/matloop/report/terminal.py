@@ -3,15 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from matloop.report.words import HOURS, amount, columns, counted, number
+from matloop.report.words import HOURS, columns, counted, label, listed, number
 from matloop.store.keys import Json
 
 SHOWN = 10
 
 
 def render(status: Json) -> str:
-    sections = (_head, _best, _under_way, _oracles, _failures)
-    return "\n\n".join(text for part in sections if (text := "\n".join(part(status))))
+    sections = (
+        _head(status),
+        best(status["best"], status["goals"]),
+        _under_way(status),
+        _oracles(status),
+        _failures(status),
+    )
+    return "\n\n".join(filter(None, map("\n".join, sections)))
 
 
 def _head(status: Json) -> Iterator[str]:
@@ -24,25 +30,28 @@ def _head(status: Json) -> Iterator[str]:
         line += f"; {number(budget['cost'])} of {number(budget['max_cost'])} in cost"
     yield f"{line}."
     if any(hours.values()):
-        yield f"Spent {amount(hours['spent'], HOURS)}. The cache saved {number(hours['saved'], 3)}."
+        spent, saved = (number(hours[name], 3) for name in ("spent", "saved"))
+        yield f"Spent {spent} {HOURS}. The cache saved {saved}."
 
 
-def _best(status: Json) -> Iterator[str]:
-    if not (best := status["best"]):
+def best(leaders: list[Json], goals: list[Json], title: str = "Best so far") -> Iterator[str]:
+    """A table of the leaders, with the method behind each of its columns."""
+    if not leaders:
         return
-    yield "Best so far:" if best[0]["feasible"] else "None meets the goals so far. The nearest:"
-    goals = {goal["name"]: goal for goal in status["goals"]}
-    head = [f"{name} ({goal['unit']})" if goal["unit"] else name for name, goal in goals.items()]
-    rows = [[one["id"], *map(number, one["values"].values()), one["caveat"]] for one in best]
+    yield f"{title}:" if leaders[0]["hit"] else "No candidate meets the goals so far. The nearest:"
+    named = {goal["name"]: goal for goal in goals}
+    head = [label(name, goal["unit"]) for name, goal in named.items()]
+    rows = [[one["id"], *map(number, one["values"].values()), one["caveat"]] for one in leaders]
     yield from columns([["id", *head, ""], *rows])
-    yield from (f"  {name}: {goal['method']}" for name, goal in goals.items())
+    for method in dict.fromkeys(goal["method"] for goal in named.values()):
+        yield f"  {listed(name for name in named if named[name]['method'] == method)}: {method}"
 
 
 def _under_way(status: Json) -> Iterator[str]:
     for oracle in status["oracles"]:
         if ids := oracle["pending_ids"]:
             more = f" and {len(ids) - SHOWN:,} more" * (len(ids) > SHOWN)
-            yield f"With {oracle['name']}: {', '.join(ids[:SHOWN])}{more}"
+            yield f"Pending at {oracle['name']}: {', '.join(ids[:SHOWN])}{more}"
     if jobs := status["jobs"]:
         states = Counter(job["state"] for job in jobs)
         yield "Jobs: " + ", ".join(f"{count} {state}" for state, count in states.items())
@@ -62,7 +71,7 @@ def _oracles(status: Json) -> Iterator[str]:
 
 def _failures(status: Json) -> Iterator[str]:
     if failures := status["failures"]:
-        yield "Failures:"
+        yield "Failures, which the report lists by candidate:"
         rows = [[f"{one['count']:,}", one["oracle"], one["reason"]] for one in failures]
         yield from columns(rows[:SHOWN])
     if len(failures) > SHOWN:

@@ -10,7 +10,7 @@ import numpy as np
 
 from matloop.report.chart import Chart, Dot
 from matloop.report.facts import Facts, Goal
-from matloop.report.words import counted, number
+from matloop.report.words import counted, label, number
 
 FEWEST = 5
 """Forecasts from which a calibration curve says anything."""
@@ -93,11 +93,8 @@ def by_round(facts: Facts) -> Iterator[dict]:
             made[one.round].append(one)
         for round, group in sorted(made.items()):
             error, inside = _scores(group)
-            tests = (
-                test for test in facts.diagnostics.get(round, ()) if test["property"] == goal.name
-            )
             row = {"round": round, "goal": goal, "count": len(group), "error": error}
-            yield row | {"inside": inside, "held_out": next(tests, {})}
+            yield row | {"inside": inside, "test": facts.diagnostics.get((round, goal.name), {})}
 
 
 def fidelities(facts: Facts) -> Iterator[Chart]:
@@ -116,10 +113,9 @@ def fidelities(facts: Facts) -> Iterator[Chart]:
                 if name in dear.values and name in cheap.values
             ]
             unit = facts.units.get(name, "")
-            label = f"{name} ({unit})" if unit else name
             yield Chart(
                 f"{name}: {oracle} against {last}",
-                f"{label} by {last}",
+                f"{label(name, unit)} by {last}",
                 f"by {oracle}",
                 dots,
                 diagonal=True,

@@ -17,12 +17,26 @@ def number(value: float | None, digits: int = 4, padded: bool = False) -> str:
     return f"{value:{'#' * padded}.{digits}g}".removesuffix(".") if value else "0"
 
 
-def amount(cost: float, unit: str) -> str:
-    return f"{number(cost, 3)} {unit}"
+def digits(value: float | None, error: float | None) -> int:
+    """The significant digits of a value that reach to the second of its error, at most four."""
+    if not (value and error and math.isfinite(value / error)):
+        return 4
+    places = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+    return min(max(places, 1), 4)
+
+
+def label(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def span(values: Iterable[float], digits: int = 6) -> str:
+    """Such as `30 to 60`."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(number(end, digits) for end in (ordered[0], ordered[-1])))
 
 
 def listed(items: Iterable[str]) -> str:

@@ -7,12 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from matloop.errors import InputError, MatloopError, SiteError
+from matloop.oracles.dft.oracle import DftOracle
 from matloop.stages.campaign import Campaign
 from matloop.stages.check import check, introduction
 from matloop.stages.preflight.cluster import Profile, Resources, has_slurm
 from matloop.stages.preflight.outlook import outlook
 from matloop.stages.preflight.probe import JOB_RULES, submit
-from matloop.stages.preflight.programs import locate
+from matloop.stages.preflight.programs import locate, potentials
 from matloop.stages.setup import Setup
 from matloop.stages.views.goals import describe_goals
 
@@ -43,6 +44,8 @@ def preflight(
     for member in campaign.members:
         before = profile.resources(member.oracle.rule).setup if profile else None
         found.append(attempt(member.name, locate, member.oracle, before))
+        if isinstance(member.oracle, DftOracle):
+            found.append(f"{member.name}: {potentials(member.oracle, campaign.library.elements)}")
     yield _section("Programs", found)
     if trial:  # a program may exist on the compute nodes alone, and the job will tell
         problems.clear()
@@ -58,6 +61,8 @@ def preflight(
         local_hint = " To check for this machine alone, add --local." * bool(profile)
         raise SiteError(f"the campaign could not run: see {', '.join(problems)}.{local_hint}")
     options = f" --profile {profile_name or 'slurm'}" * bool(profile)
+    if setup.source.path.name != "config.yaml":
+        options += f" --configfile {setup.source.path}"
     yield f"Ready to run: snakemake{options}{' --config mlip_only=true' * setup.config.mlip_only}"
 
 

@@ -7,10 +7,12 @@ from statistics import fmean
 import numpy as np
 
 from matloop.oracles.dft.oracle import DftOracle
-from matloop.report.words import amount, counted, listed, number
+from matloop.report.words import counted, listed, number, span
+from matloop.stages.budget import price
 from matloop.stages.campaign import Campaign
 from matloop.stages.panel import Member
-from matloop.stages.views.tally import cost_unit
+from matloop.stages.problem import unscreened
+from matloop.stages.views.costs import cost_unit
 from matloop.store.structures import structure_key
 
 SAMPLE = 12
@@ -23,8 +25,7 @@ def outlook(campaign: Campaign) -> Iterator[str]:
     search, last = campaign.config.search, campaign.last
     done = sum(entry.status != "pending" for entry in campaign.picks())
     room = None if campaign.config.library.space else len(campaign.library)
-    limits = [limit for limit in (search.calls, room) if limit is not None]
-    calls = max(min(limits) - done, 0) if search.calls else None
+    calls = max(min(search.calls, room or search.calls) - done, 0) if search.calls else None
     yield f"Picks come in batches of {search.batch}, on {counted(search.lanes, 'lane')}."
     if done:
         yield f"Done already: {counted(done, 'call')} of {last.name}."
@@ -32,30 +33,35 @@ def outlook(campaign: Campaign) -> Iterator[str]:
         yield f"It stops at a total cost of {search.max_cost:g}."
     for member in campaign.members:
         if member in campaign.screens:
-            count, task = room, f"screens all {counted(room or 0, 'candidate')}"
+            known = campaign.history.entries[member.name].values()
+            waiting = sum(entry.status == "pending" for entry in known)
+            count: int | None = len(unscreened(campaign, member)) + waiting
+            task = f"screens {counted(count, 'candidate')}"
         elif member is last or member in (last.mlip, last.geometry) or member.required:
             count = calls
             task = "is called for each pick" if calls is None else f"up to {counted(calls, 'call')}"
         else:
             count, task = None, "is called where that is worth its cost"
-        yield f"{member.name}: {task}{_cost(campaign, member, count)}"
+        plan = "has no call left to make." if count == 0 else task + _cost(campaign, member, count)
+        yield f"{member.name}: {plan}"
 
 
 def _cost(campaign: Campaign, member: Member, count: int | None) -> str:
-    each, unit, remark = campaign.nominal_cost(member), cost_unit(member), ""
+    each, remark = price(campaign, member), ""
     if isinstance(member.oracle, DftOracle):
         hours, megabytes = _estimates(campaign, member.oracle)
-        each = fmean(hours)
-        remark = (
-            f" A call takes {number(min(hours), 2)} to {number(max(hours), 2)}, good to a factor "
-            f"of about three, and up to {max(megabytes) / 1000:.1f} GB."
-        )
-        if more := [name for name in member.wanted if name not in INCLUDED]:
-            remark += f" The further calculations for {listed(more)} come on top."
+        if isfinite(each):
+            remark = " That goes by the calls so far."
+        else:
+            each = fmean(hours)
+            remark = f" A call takes {span(hours, 2)}, good to a factor of about three."
+            if more := [name for name in member.wanted if name not in INCLUDED]:
+                remark += f" The further calculations for {listed(more)} come on top."
+        remark += f" A job needs up to about {max(megabytes) / 1000:.1f} GB."
     if not isfinite(each):
         return ", at a cost that is known only once it is paid."
     total, per = (each, " a call") if count is None else (each * count, " in all")
-    return f", about {amount(float(f'{total:.2g}'), unit)}{per}.{remark}"
+    return f", about {number(float(f'{total:.2g}'), 3)} {cost_unit(member)}{per}.{remark}"
 
 
 def _estimates(campaign: Campaign, oracle: DftOracle) -> tuple[list[float], list[float]]:

@@ -7,9 +7,16 @@ import tempfile
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+from ase import Atoms
 
 from matloop.errors import SiteError
+from matloop.oracles.dft.oracle import DftOracle
+from matloop.oracles.espresso import pseudos
 from matloop.oracles.protocol import Oracle
+from matloop.oracles.vasp import potcars
+from matloop.report.words import counted, span
 
 BANNERS = {
     "espresso": ("", r"Program PWSCF v\.?\s*(\S+)"),
@@ -35,6 +42,15 @@ def locate(oracle: Oracle, setup: str | None = None) -> str:
         answer = _shell(f"{setup} exec {shlex.quote(path)} {argument}", Path(empty))
         found = re.search(banner, answer.stdout)
     return f"{path}, " + (f"version {found[1]}" if found else "whose version cannot be read here")
+
+
+def potentials(oracle: DftOracle, elements: tuple[str, ...]) -> str:
+    """Where they come from, once `prepare` has found one for each element."""
+    config: Any = oracle.config
+    folder = potcars.library(config) if config.kind == "vasp" else pseudos.folder(config)
+    cutoffs = span(round(oracle.basis(Atoms(element))[1]) for element in elements)
+    count = counted(len(elements), "element")
+    return f"pseudopotentials for {count} in {folder}, at cutoffs of {cutoffs} eV"
 
 
 def _which(program: str, setup: str, folder: Path) -> str:

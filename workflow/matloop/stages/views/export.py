@@ -13,6 +13,7 @@ from ase.calculators.singlepoint import SinglePointCalculator
 
 from matloop.config.base import suggest
 from matloop.errors import InputError
+from matloop.report.words import counted
 from matloop.stages.campaign import Campaign
 from matloop.stages.panel import Member
 from matloop.store.calculation import Result
@@ -21,10 +22,13 @@ from matloop.store.ledger import Entry
 from matloop.store.structures import structure_key
 
 
+def _sources(campaign: Campaign) -> dict[str, Member]:
+    return {m.name: m for m in campaign.members if m.oracle.rule in ("relax", "dft")}
+
+
 def source(campaign: Campaign, oracle: str | None = None) -> Member:
     """The one oracle to take structures from, since two have no energy scale in common."""
-    members = {m.name: m for m in campaign.members if m.oracle.rule in ("relax", "dft")}
-    if not members:
+    if not (members := _sources(campaign)):
         raise InputError("no oracle computes structures: all the results are in results.csv")
     if oracle is not None and oracle not in members:
         raise InputError(f"no oracle '{oracle}' computes structures: {suggest(oracle, members)}")
@@ -40,7 +44,8 @@ def structures(campaign: Campaign, member: Member, everything: bool = False) -> 
         if entry.status != "ok":
             continue
         candidate = campaign.candidate(entry)
-        finals = len({structure_key(atoms) for atoms in candidate.structures}) or 1
+        # An import has its own structure in the ledger, and a screen has none there.
+        finals = len(set(map(structure_key, entry.candidate.structures or candidate.structures)))
         # The relaxations come first, since every oracle is first asked for the energy.
         for place, address in enumerate(entry.calculations[: None if everything else finals]):
             result = campaign.cache.get(address)
@@ -60,11 +65,11 @@ def _properties(entry: Entry, averaged: bool) -> dict[str, float]:
     """An alloy's are means over its orderings. A name must not pass for a calculator's result."""
     from ase.calculators.calculator import all_properties
 
-    prefix = "mean_" * averaged
-    return {
-        f"{prefix}{name}{'_value' * (name in all_properties)}": value
-        for name, value in entry.values.items()
-    }
+    def renamed(name: str) -> str:
+        mean = averaged and not name.endswith("_spread")
+        return f"mean_{name}" if mean else name + "_value" * (name in all_properties)
+
+    return {renamed(name): value for name, value in entry.values.items()}
 
 
 def _frame(result: Result, info: dict) -> Atoms:
@@ -85,12 +90,13 @@ def export(campaign: Campaign, path: Path, oracle: str | None, everything: bool 
     if path.resolve() in {given.resolve() for given in campaign.config.files()}:
         raise InputError(f"{path} is an input of this campaign: choose another name")
     member = source(campaign, oracle)
-    others = [m.name for m in campaign.members if m.oracle.rule in ("relax", "dft") and m != member]
+    others = [name for name in _sources(campaign) if name != member.name]
     hint = f" For those of {' or '.join(others)}, add --oracle NAME." * bool(others)
     if not (frames := list(structures(campaign, member, everything))):
         raise InputError(f"{member.name} has computed no structure yet.{hint}")
     WRITERS[path.suffix.lower()](path, frames)
-    return f"Wrote {len(frames):,} structures to {path}, all by {member.oracle.describe()}.{hint}"
+    count = counted(len(frames), "structure")
+    return f"Wrote {count} to {path}, all by {member.oracle.describe()}.{hint}"
 
 
 def _write_extxyz(path: Path, frames: list[Atoms]) -> None:

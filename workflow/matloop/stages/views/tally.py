@@ -7,11 +7,15 @@ from collections import Counter
 from matloop.report.words import HOURS
 from matloop.stages.campaign import Campaign
 from matloop.stages.panel import Member
-from matloop.stages.progress import BEST, caveats
 from matloop.stages.results import Standing, standings
 from matloop.stages.setup import Setup
+from matloop.stages.views.costs import account
 from matloop.stages.views.goals import describe_goals
 from matloop.store.keys import Json
+
+LEADERS = 5
+NOTICEABLE = 0.005
+"""eV/atom. A smaller gain by distorting is within an MLIP's noise."""
 
 
 def open_to_read(setup: Setup) -> Campaign:
@@ -25,11 +29,9 @@ def open_to_read(setup: Setup) -> Campaign:
 
 
 def tally(campaign: Campaign) -> Json:
-    oracles = [_account(campaign, member) for member in campaign.members]
+    oracles = [_oracle(campaign, member) for member in campaign.members]
     in_hours = [oracle for oracle in oracles if oracle["unit"] == HOURS]
     search, picks = campaign.config.search, Counter(e.status for e in campaign.picks())
-    ranked = standings(campaign)[:BEST]
-    best = [standing for standing in ranked if standing.feasible] or ranked
     return {
         "candidates": None if campaign.config.library.space else len(campaign.library),
         "rounds": len(campaign.history.rounds),
@@ -43,48 +45,51 @@ def tally(campaign: Campaign) -> Json:
         },
         "core_hours": {name: sum(one[name] for one in in_hours) for name in ("spent", "saved")},
         "goals": describe_goals(campaign),
-        "best": [_place(campaign, standing) for standing in best],
+        "best": leaders(campaign),
         "oracles": oracles,
         "failures": _failures(campaign),
     }
 
 
-def cost_unit(member: Member) -> str:
-    return HOURS if getattr(member.oracle.config, "cost", None) is None else "cost units"
-
-
-def _account(campaign: Campaign, member: Member) -> Json:
+def _oracle(campaign: Campaign, member: Member) -> Json:
     entries = campaign.history.entries[member.name].values()
     states = Counter(entry.status for entry in entries)
-    references = {key: cost for entry in entries for key, cost in entry.references.items()}
-    saved = sum(entry.saved for entry in entries)
-    saved += sum(cost for key, cost in references.items() if _paid_by_another(campaign, key))
     return {
         "name": member.name,
         "method": member.oracle.describe(),
         **{state: states[state] for state in ("ok", "failed", "pending")},
         "pending_ids": [entry.candidate.id for entry in entries if entry.status == "pending"],
         "cached": sum(entry.cached for entry in entries),
-        "spent": max(sum(e.cost for e in entries) + sum(references.values()) - saved, 0.0),
-        "saved": saved,
-        "unit": cost_unit(member),
+        **account(campaign, member),
     }
 
 
-def _paid_by_another(campaign: Campaign, address: str) -> bool:
-    result = campaign.cache.get(address)
-    return bool(result and result.provenance.get("campaign") != campaign.identity)
+def leaders(campaign: Campaign) -> list[Json]:
+    """The best few that meet the goals, or if none does, the nearest."""
+    ranked = standings(campaign)[:LEADERS]
+    return [
+        {
+            "id": candidate.id,
+            "formula": candidate.formula,
+            "values": {name: x if math.isfinite(x) else None for name, x in one.values.items()},
+            "feasible": one.feasible,
+            "hit": one.hit,
+            "caveat": caveats(campaign, one),
+        }
+        for one in [one for one in ranked if one.hit] or ranked
+        for candidate in [campaign.candidate(one.entry)]
+    ]
 
 
-def _place(campaign: Campaign, standing: Standing) -> Json:
-    candidate = campaign.candidate(standing.entry)
-    return {
-        "id": candidate.id,
-        "formula": candidate.formula,
-        "values": {name: x if math.isfinite(x) else None for name, x in standing.values.items()},
-        "feasible": standing.feasible,
-        "caveat": caveats(campaign, standing),
-    }
+def caveats(campaign: Campaign, standing: Standing) -> str:
+    """Why its structure may not be the one that the library names."""
+    key = standing.entry.candidate.key
+    entries = [known[key] for known in campaign.history.entries.values() if key in known]
+    found = ["changed structure"] if standing.entry.notes.get("structure_changed") else []
+    gains = [e.values["distortion_energy"] for e in entries if "distortion_energy" in e.values]
+    if gains and gains[-1] > NOTICEABLE:
+        found.append(f"gains {gains[-1]:.3f} eV/atom by distorting")
+    return "; ".join(found)
 
 
 def _failures(campaign: Campaign) -> list[Json]:
