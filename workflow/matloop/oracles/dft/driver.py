@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ase import Atoms
 
-from matloop.errors import OutOfTime, SiteError
+from matloop.errors import Crash, OutOfTime, SiteError
 from matloop.oracles.dft.code import Code, Outcome, Step
 from matloop.oracles.protocol import Site
 from matloop.store.keys import Json
@@ -57,7 +57,7 @@ class Driver:
             step = _advanced(step, outcome)
             if outcome.status == "truncated":
                 if fresh:
-                    raise SiteError(f"the DFT code was killed or crashed (see {folder})")
+                    raise Crash(f"the DFT code was killed or crashed (see {folder})")
                 step = replace(step, restart=first.restart, resume=False)
             elif outcome.status == "walltime":
                 idle = 0 if outcome.scf_cycles or outcome.progressed else idle + 1
