@@ -3,15 +3,17 @@ import pytest
 import torch
 from botorch.acquisition.analytic import _log_ei_helper
 from botorch.utils.multi_objective.hypervolume import Hypervolume
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from search.campaigns import Oracle, batch_of, bowl, problem_of, run, top
 
 from matloop.config.goals import Objective
-from matloop.search.acquisition import improvement
 from matloop.search.normal import Normal, log_ramp
+from matloop.search.picking.acquisition import improvement
+from matloop.search.picking.incumbents import Incumbents
 from matloop.search.problem import Goal
 from matloop.search.ranking import fronts
-from matloop.search.standing import Standing
 
 POINTS, LABELS = bowl()
 
@@ -32,21 +34,32 @@ def test_log_expected_improvement_equals_botorch():
 
 @pytest.mark.parametrize("rule", ["minimize", "maximize", {"target": 1.4}])
 def test_improvement_equals_sampling(rule):
-    standing = Standing.of((goal(rule),), [np.array([0.9, 2.0])])
+    incumbents = Incumbents.of((goal(rule),), [np.array([0.9, 2.0])])
     draws = np.random.default_rng(0).normal(1.1, 0.7, 400_000)
-    expected = np.maximum(goal(rule).score(draws) - standing.level, 0).mean()
-    found = improvement([Normal(np.array([1.1]), np.array([0.7]))], standing)
+    expected = np.maximum(goal(rule).score(draws) - incumbents.level, 0).mean()
+    found = improvement([Normal(np.array([1.1]), np.array([0.7]))], incumbents)
     assert np.exp(found) == pytest.approx(expected, rel=0.02)
 
 
 def test_hypervolume_improvement_equals_sampling():
     goals, known = (goal("maximize"), goal("minimize", "z")), np.array([[1, 1], [2, 2], [3, 4.0]])
-    standing = Standing.of(goals, list(known.T))
+    incumbents = Incumbents.of(goals, list(known.T))
     draws = np.random.default_rng(0).normal([2.2, 2.0], [0.6, 0.9], (1500, 2)) * [1, -1]
-    before = volume(standing.scores, standing.worst)
-    gains = [volume(np.vstack([standing.scores, d]), standing.worst) - before for d in draws]
+    before = volume(incumbents.scores, incumbents.worst)
+    gains = [volume(np.vstack([incumbents.scores, d]), incumbents.worst) - before for d in draws]
     normals = [Normal(np.array([m]), np.array([s])) for m, s in ((2.2, 0.6), (2.0, 0.9))]
-    assert np.exp(improvement(normals, standing)) == pytest.approx(np.mean(gains), rel=0.08)
+    assert np.exp(improvement(normals, incumbents)) == pytest.approx(np.mean(gains), rel=0.08)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=8), st.booleans())
+def test_the_boxes_tile_what_no_result_dominates(results, third):
+    scores = np.array([(x, y, 1)[: 2 + third] for x, y in results], float).reshape(-1, 2 + third)
+    worst = np.array([1.0, 1.0, 0.0])[: 2 + third]
+    lower, upper = Incumbents((), scores, worst, worst).boxes
+    for x, y in np.ndindex(7, 7):
+        point = np.array([x, y, 0])[: 2 + third] + 0.5
+        free = (point > worst).all() and not (scores > point).all(axis=1).any()
+        assert ((lower < point) & (point < upper)).all(axis=1).sum() == free
 
 
 def test_a_censored_forecast_equals_sampling():
@@ -56,6 +69,7 @@ def test_a_censored_forecast_equals_sampling():
     assert np.exp(normal.log_between(0, 0.3)) == pytest.approx(np.mean(draws <= 0.3), rel=0.01)
     expected = np.quantile(draws[draws > 0], [0.05, 0.95])
     assert np.ravel(normal.interval()) == pytest.approx(expected, rel=0.03)
+    assert normal.mean_excess() == pytest.approx(draws[draws > 0].mean(), rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from search.campaigns import Oracle, bowl, run, top
 
-from matloop.search.link import link
+from matloop.search.learning.link import link
 
 POINTS, SMOOTH = bowl(300)
 RNG = np.random.default_rng(0)
@@ -59,7 +59,7 @@ def test_a_free_oracle_does_not_go_on_for_ever():
 
 
 def test_a_constraint_that_a_cheap_oracle_settles_is_checked_there_first():
-    allowed = RNG.normal(size=300)
+    allowed = np.random.default_rng(1).normal(size=300)
     oracles = [Oracle({"c": allowed}, 0.01), Oracle({"y": SMOOTH}, 1.0)]
     low, high = run(POINTS, oracles, {"y": "max"}, {"c": {"min": 0.5}}, budget=12)
     assert np.mean(allowed[high.rows] >= 0.5) > 0.8  # random: 0.3
@@ -72,6 +72,6 @@ def test_single_uses_only_the_last_oracle():
 
 def test_link_recovers_other_units_and_signs():
     cheap = np.linspace(-2, 2, 9)
-    found = link(cheap, -96.5 * cheap + RNG.normal(0, 5, 9), 1.0)
+    found = link(cheap, -96.5 * cheap + np.random.default_rng(1).normal(0, 5, 9), 1.0)
     assert found.proven and found.slope == pytest.approx(-96.5, rel=0.05)
     assert link(cheap, np.array([1, -1, 2, 0, -2, 1, -1, 0, 1.0]), 1.0).slope == 0

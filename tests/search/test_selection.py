@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from search.campaigns import Oracle, batch_of, bowl, problem_of, run, top
 
 from matloop.config.search import SearchConfig
-from matloop.search import fit, predict, select
+from matloop.search import fit, select, stop_reason
 
 POINTS, LABELS = bowl()
 RULES = ["min", "max", {"target": 1.0}, {"between": [0.5, 1.5]}]
@@ -119,6 +119,15 @@ def test_old_beliefs_serve_a_library_that_has_grown():
     assert max(picks) >= 200 and 300 not in picks and top(LABELS, 0.1)[picks].sum() >= 6
 
 
+def test_old_beliefs_give_way_when_an_import_adds_an_oracle():
+    config = SearchConfig(stop={"uncertainty": {"y": 1e-6}})
+    dear = Oracle({"y": LABELS}, rows=[*range(12)])
+    old = fit(problem_of(POINTS, [dear], {"y": "max"}), config)
+    problem = problem_of(POINTS, [Oracle({"y": LABELS + 1}, rows=[20, 21]), dear], {"y": "max"})
+    assert stop_reason(problem, old, config) is None
+    assert select(problem, old, config, 4, None) == batch_of(problem)
+
+
 def test_picks_fit_the_cost_that_is_left():
     problem = problem_of(
         POINTS, [Oracle({"y": LABELS}, np.full(400, 3.0), rows=[*range(9)])], {"y": "max"}
@@ -147,20 +156,10 @@ def test_repeats_are_averaged():
     assert (list(rows), list(values), list(errors)) == ([3, 5], [2, 7], [1, 0])
 
 
-@pytest.mark.parametrize("surrogate", ["auto", "gp", "forest"])
-def test_intervals_cover_nine_in_ten_of_heavy_tailed_values(surrogate):
-    points, labels = bowl(1500)
-    labels = labels + 0.03 * np.random.default_rng(0).standard_t(2, 1500)
-    problem = problem_of(points, [Oracle({"y": labels}, rows=[*range(200)])], {"y": "max"})
-    beliefs = fit(problem, SearchConfig(surrogate=surrogate))
-    low, high = predict(problem, beliefs, np.arange(200, 1500)).interval["y"]
-    assert 0.85 <= np.mean((low <= labels[200:]) & (labels[200:] <= high)) <= 0.95
-    assert beliefs.diagnostics["properties"][0]["r2"] > 0.6
-
-
-def test_the_default_search_imports_no_torch():
+def test_ranking_needs_no_scipy_and_the_default_search_no_torch():
     code = (
-        "import sys; from campaigns import *; x, y = bowl();"
-        "run(x, [Oracle({'y': y})], {'y': 'max'}, budget=16); assert 'torch' not in sys.modules"
+        "import sys, matloop.search.ranking; assert 'scipy' not in sys.modules;"
+        "from campaigns import *; x, y = bowl(); oracle = Oracle({'y': y, 'z': x[:, 0]});"
+        "run(x, [oracle], {'y': 'max', 'z': 'max'}, budget=16); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parent)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -42,6 +44,29 @@ def reason(values, rule, other=None, **stop):
 def test_stop_rules(values, rule, other, stop, expected):
     found = reason(values, rule, other, **stop)
     assert found.startswith(expected) if expected else found is None
+
+
+@pytest.mark.parametrize(
+    ("values", "imported", "stops"),
+    [
+        ([9, 1, 2, 3], (0, 1, 2, 3), False),
+        ([9, 1, 2, 3], (0, 1, 2), False),
+        ([9, 1, 2, 3], (0, 1), True),
+        ([1, 2, 3, 9], (3,), True),
+    ],
+)
+def test_imports_set_the_bar_but_make_no_plateau(values, imported, stops):
+    oracle = Oracle({"y": np.array([*values, 0.0])}, rows=[0, 1, 2, 3])
+    problem = problem_of(np.arange(5.0)[:, None], [oracle], {"y": "max"})
+    problem = replace(problem, evidence=(replace(problem.evidence[0], imported=imported),))
+    config = SearchConfig(stop={"plateau": 2})
+    assert bool(stop_reason(problem, fit(problem, config), config)) == stops
+
+
+@pytest.mark.parametrize("value", [np.nan, 0.0])
+def test_failures_and_zeros_make_no_surrogate_sure(value):
+    """Nothing in them says whether the other candidates' moduli are 1 GPa or 300."""
+    assert reason([value] * 12, "max", uncertainty={"y": 20}) is None
 
 
 def test_stops_once_the_surrogate_is_sure():

@@ -65,16 +65,14 @@ def test_default_gp_equals_gpytorch_with_the_same_parameters():
 
 
 def test_kernel_gradient_matches_finite_differences():
-    blocks = {
-        "a": RNG.random((12, 3)),
-        "b": RNG.random((12, 2)),
-        "morgan": RNG.integers(0, 3, (12, 9)),
-    }
+    rng = np.random.default_rng(1)
+    blocks = {"a": rng.random((12, 3)), "b": rng.random((12, 2))}
+    blocks["morgan"] = rng.integers(0, 3, (12, 9))
     layout = Layout.of(blocks)
     kernel, scaled = Kernel(layout), layout.scale(np.hstack(list(blocks.values())))
     given = scaled[:, kernel.numeric], kernel.similarity(scaled, scaled)
-    outer = np.cov(RNG.normal(size=(12, 30)))
-    at = kernel.prior_mean + RNG.normal(size=len(kernel.prior_mean))
+    outer = np.cov(rng.normal(size=(12, 30)))
+    at = kernel.prior_mean + rng.normal(size=len(kernel.prior_mean))
     numeric = approx_fprime(at, lambda p: (kernel.with_gradient(p, *given)[0] * outer).sum(), 1e-6)
     assert kernel.with_gradient(at, *given)[1](outer) == pytest.approx(numeric, rel=1e-3, abs=1e-5)
 
@@ -95,7 +93,7 @@ def test_a_wide_error_bar_discounts_a_label(kind):
 
 @pytest.mark.parametrize("kind", ["auto", "gp"])
 def test_fingerprints_get_the_tanimoto_kernel(kind):
-    bits = (RNG.random((200, 40)) < 0.2).astype(float)
+    bits = (np.random.default_rng(1).random((200, 40)) < 0.2).astype(float)
     labels = bits[:, :6].sum(axis=1)
     surrogate = make_surrogate(kind, Layout.of({"morgan": bits})).fit(bits[:120], labels[:120])
     assert np.corrcoef(surrogate.predict(bits[120:]), labels[120:])[0, 1] > 0.85
@@ -137,10 +135,13 @@ def onnx_file(path, weights):
 
 
 def test_an_onnx_model_leads_the_first_batch_and_its_error_is_learned(tmp_path):
-    points, weights = RNG.normal(size=(300, 30)), RNG.normal(size=30)
+    rng = np.random.default_rng(1)
+    points, weights = rng.normal(size=(300, 30)), rng.normal(size=30)
     labels, surrogate = points @ weights + 3, onnx_file(tmp_path / "model.onnx", weights)
     problem = problem_of(points, [Oracle({"y": labels})], {"y": "max"})
-    assert all(top(labels)[choice.row] for choice in batch_of(problem, surrogate=surrogate))
+    for choice in batch_of(problem, surrogate=surrogate):
+        assert top(labels)[choice.row]
+        assert choice.why["mean"]["y"] == pytest.approx(labels[choice.row] - 3, abs=1e-3)
     fitted = make_surrogate(surrogate).fit(points[:6], labels[:6])
     assert fitted.predict(points) == pytest.approx(labels, abs=0.01)
 

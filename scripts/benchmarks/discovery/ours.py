@@ -11,7 +11,7 @@ from configs import write_config
 from report import mean_of
 from tasks import Task, parser, read_tasks
 
-from matloop.search.inputs import Inputs
+from matloop.search.learning.inputs import Inputs
 from matloop.stages.problem import pose
 from matloop.stages.replay import screened
 from matloop.stages.setup import Setup

@@ -44,7 +44,7 @@ class Acquisition(Section):
 
 class FirstBatch(Section):
     kind: Literal["auto", "random", "lhs", "sobol", "space_filling", "none"] = "auto"
-    """`auto` follows a screen of the library if there is one, and otherwise fills the space."""
+    """`auto` follows a screen or ONNX model that gives an objective, or else fills the space."""
     size: PositiveInt | None = None
     """Results needed before the surrogate takes over. Imports count. The default is `batch`,
     and at least 3."""
@@ -66,7 +66,7 @@ class Stop(Section):
     hits: PositiveInt | None = None
     """Stop at this many results that meet every window and constraint, and `target` if given."""
     plateau: PositiveInt | None = None
-    """Stop after this many results in a row that bring neither a better candidate nor a hit."""
+    """Stop after this many picks in a row with no better candidate or, for windows, no hit."""
     uncertainty: dict[str, PositiveFloat] = Field(default_factory=dict)
     """Stop when no remaining candidate's standard deviation is above this, by property."""
 

@@ -1,6 +1,7 @@
 """Chances and expected gains under a normal forecast, in logarithms so that tails still rank."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr, logsumexp, ndtr, ndtri
@@ -22,8 +23,19 @@ class Normal:
     def width(self) -> np.ndarray:
         return np.maximum(self.std, CERTAIN * np.abs(self.mean) + 1e-30)
 
-    def at(self, index: int) -> "Normal":
+    def at(self, index: np.ndarray) -> "Normal":
         return Normal(self.mean[index], self.std[index], self.floor)
+
+    def stretched(self, factor: float) -> "Normal":
+        return replace(self, std=self.std * factor)
+
+    def enlarged(self, factor: float, largest: float) -> "Normal":
+        """Where a value above the floor would be a surprise, it is `factor` times as far above,
+        though no further on average than `largest`. The chance of such a value stays as it is."""
+        above = self.mean - self.floor
+        most = np.clip((largest - self.floor) / self.mean_excess(), 1, factor)
+        scale = 1 + (most - 1) * ndtr(-above / self.width)
+        return Normal(self.floor + scale * above, scale * self.std, self.floor)
 
     def log_between(self, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
         """The chance of a value in this range, ends included."""
@@ -52,11 +64,30 @@ class Normal:
         second = above * first + self.std**2 * ndtr(z)
         return self.floor + first, np.sqrt(np.maximum(second - first**2, 0))
 
+    def mean_excess(self) -> np.ndarray:
+        """How far the value lies above the floor, given that it does."""
+        z = np.maximum(
+            (self.mean - self.floor) / self.width, -1e3
+        )  # beyond, the tails cancel badly
+        return self.width * np.exp(log_ramp(z) - log_ndtr(z))
+
     def interval(self, share: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """The central interval, given that the value is above the floor."""
         above = np.maximum(ndtr((self.mean - self.floor) / self.width), 1e-300)
         low, high = (self.mean - self.std * ndtri(above * (1 + s * share) / 2) for s in (1, -1))
         return np.maximum(low, self.floor), np.maximum(high, self.floor)
+
+
+def in_bounds(normals: Sequence[Normal], goals: Sequence[Goal], windows: bool = True) -> np.ndarray:
+    """The chance of meeting the constraints, and the windows."""
+    return sum(
+        (
+            normal.log_between(*goal.bounds)
+            for goal, normal in zip(goals, normals, strict=True)
+            if goal.bounds and (windows or goal.is_constraint)
+        ),
+        np.zeros_like(normals[0].mean),
+    )
 
 
 def log_ramp(z: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the search is told, and what it answers: arrays, with one row for each candidate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,11 @@ import numpy as np
 
 from matloop.config.goals import Constraint, Objective
 from matloop.config.parameters import ParameterSpace
+
+Key = tuple[str, int]
+"""A property, and the oracle that gives it."""
+EXACT = -1
+"""In place of an oracle, for a property that needs no calculation."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,10 @@ class Goal:
     oracle: int
     """Whose value counts: an index into `Problem.evidence`."""
     rule: Objective | Constraint
+
+    @property
+    def is_constraint(self) -> bool:
+        return isinstance(self.rule, Constraint)
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -36,14 +46,24 @@ class Goal:
     def sign(self) -> float:
         return -1.0 if isinstance(self.rule, Objective) and self.rule.goal == "minimize" else 1.0
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def score(self, values: Any) -> Any:
         """An objective's values, turned so that higher is better."""
         return self.sign * values if self.target is None else -np.abs(values - self.target)
+
+    def value(self, score: float) -> float:
+        """A value that has this score."""
+        return self.sign * score if self.target is None else self.target + score
+
+
+def ranked_scores(goals: Sequence[Goal], values: Sequence[np.ndarray]) -> np.ndarray:
+    """A row for each candidate, and a column for each goal that is no window or constraint."""
+    columns = [goal.score(v) for goal, v in zip(goals, values, strict=True) if not goal.bounds]
+    return np.reshape(columns, (len(columns), len(values[0]))).T
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What one oracle has said so far. All arrays but `pending` run along `rows`."""
+    """What one oracle has said so far. All arrays up to `costs` run along `rows`."""
 
     rows: np.ndarray
     """The candidates that have an answer, in the order of the answers. Repeats may recur."""
@@ -62,6 +82,8 @@ class Evidence:
     """It has covered the whole library, so it is never picked."""
     selectable: bool = True
     """False for results that only inform, such as imports with other settings."""
+    imported: tuple[int, ...] = ()
+    """The candidates whose answer the search did not ask for."""
 
     def measured(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The sorted rows that have a value, the mean of their repeats, and its standard error."""
@@ -111,12 +133,29 @@ class Problem:
         column[rows] = values
         return column
 
+    def key_of(self, goal: Goal) -> Key:
+        return goal.name, EXACT if goal.name in self.exact else goal.oracle
+
+    def results(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The rows that the last oracle has answered, in order, and their values for each goal."""
+        rows = np.array(list(dict.fromkeys(self.evidence[-1].rows)), int)
+        return rows, [self.column(goal.name, goal.oracle)[rows] for goal in self.goals]
+
     def open_for(self, oracle: int) -> np.ndarray:
         """True for the candidates that may still be sent to this oracle."""
         mask = np.array(self.available, bool)
         for evidence in self.evidence[oracle:]:
             if evidence.selectable or evidence is self.evidence[oracle]:
                 mask[evidence.rows.astype(int)] = mask[evidence.pending.astype(int)] = False
+        return mask
+
+    def eligible(self, oracle: int) -> np.ndarray:
+        """As `open_for`, less the candidates that are already known to break a constraint."""
+        mask = self.open_for(oracle)
+        for goal in self.goals:
+            if goal.bounds and goal.is_constraint:
+                values = self.column(goal.name, goal.oracle)
+                mask &= ~((values < goal.bounds[0]) | (values > goal.bounds[1]))
         return mask
 
 

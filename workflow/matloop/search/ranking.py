@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matloop.config.goals import Constraint, Objective
 from matloop.search.problem import Goal
 
 
@@ -18,24 +17,25 @@ class Ranking:
     hit: np.ndarray
     """Feasible, and inside every window."""
     front: np.ndarray
-    """0 for the Pareto front of the feasible candidates, 1 for the next; -1 if infeasible."""
+    """0 for the Pareto front, 1 for the next; -1 if infeasible. The fronts of hits come first."""
 
 
 def rank(goals: Sequence[Goal], values: Sequence[np.ndarray]) -> Ranking:
     """Rank by one array of values for each goal.
 
-    Hits come first, then the other feasible candidates, each by Pareto front. Then come the
-    rest, by how far they miss the constraints, and last those that lack a value.
+    Hits come first, by Pareto front, then the other feasible candidates, by how far they miss the
+    windows. Then come the rest, by how far they miss the constraints, and last those that lack
+    a value.
     """
     pairs = [(goal, np.asarray(column, float)) for goal, column in zip(goals, values, strict=True)]
     complete = np.all([np.isfinite(column) for _, column in pairs], axis=0)
     zero = np.zeros(len(complete))
-    violation = sum((_miss(*p) for p in pairs if isinstance(p[0].rule, Constraint)), zero)
-    outside = sum((_miss(*p) for p in pairs if isinstance(p[0].rule, Objective)), zero)
+    violation = sum((_miss(*p) for p in pairs if p[0].is_constraint), zero)
+    outside = sum((_miss(*p) for p in pairs if not p[0].is_constraint), zero)
     feasible = complete & (violation == 0)
     hit = feasible & (outside == 0)
 
-    objectives = [pair for pair in pairs if isinstance(pair[0].rule, Objective)]
+    objectives = [pair for pair in pairs if not pair[0].is_constraint]
     # Inside a window all values are equal, unless there is nothing else to rank by.
     ranked = [pair for pair in objectives if not pair[0].bounds] or objectives
     scores = np.column_stack([goal.score(column) for goal, column in ranked] or [zero])

@@ -21,6 +21,11 @@ class Surrogate(ABC):
         self.report: dict[str, Any] = {}
         """Plain JSON about the training."""
 
+    @property
+    def knows_beforehand(self) -> bool:
+        """Whether it predicts something before it has seen any label."""
+        return False
+
     def fit(
         self,
         X: np.ndarray,
@@ -76,18 +81,6 @@ class Surrogate(ABC):
     def _covariance(self, Z: np.ndarray) -> np.ndarray: ...
 
 
-def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
-    """The inverse of a covariance matrix, and the logarithm of its determinant."""
-    from scipy.linalg import cholesky, lapack
-
-    if not len(matrix):
-        return matrix, 0.0
-    factor = cholesky(matrix, lower=True, check_finite=False)
-    lower, _ = lapack.dpotri(factor, lower=True)
-    return lower + np.tril(lower, -1).T, 2 * np.log(np.diag(factor)).sum()
-
-
-def leave_one_out(precision: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rasmussen and Williams, Gaussian Processes for Machine Learning, eq. 5.12."""
-    variance = 1 / np.diag(precision)
-    return y - precision @ y * variance, variance
+def label_weights(noise: np.ndarray) -> np.ndarray:
+    """For models with no notion of noise: a label with a wide error bar counts for less."""
+    return 1 / (1 + 10 * noise)

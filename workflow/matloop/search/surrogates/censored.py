@@ -10,7 +10,8 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.linalg.blas import dtrmm
 from scipy.special import log_ndtr
 
-from matloop.search.surrogates.base import Surrogate, inverse, leave_one_out
+from matloop.search.algebra import inverse, leave_one_out
+from matloop.search.surrogates.base import Surrogate
 from matloop.search.surrogates.kernel import Kernel
 
 TUNING_ROWS = 400  # results that set the kernel's parameters; all are used to predict

@@ -8,7 +8,7 @@ from gpytorch.kernels import Kernel, MaternKernel, ScaleKernel
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from matloop.search.surrogates.gp import UNIT_CUBE, ExactGP
-from matloop.search.surrogates.training import layers, stop_early, validation_split
+from matloop.search.surrogates.networks import layers, stop_early, validation_split
 
 
 class Embedded(Kernel):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from matloop.search.surrogates.base import Surrogate
+from matloop.search.surrogates.base import Surrogate, label_weights
 
-IN_BAG = 0.8  # each tree leaves out the rest, which gives held-out predictions
+FOLDS = 5  # each tree leaves one out, which gives held-out predictions
 
 
 class Forest(Surrogate):
@@ -14,8 +14,7 @@ class Forest(Surrogate):
         from sklearn.tree import ExtraTreeRegressor
 
         rng, Z = np.random.RandomState(self.seed), np.ascontiguousarray(Z, np.float32)
-        folds = min(round(1 / (1 - IN_BAG)), len(y))
-        weights = 1 / (1 + 10 * noise)  # a label with a wide error bar counts for less
+        folds, weights = min(FOLDS, len(y)), label_weights(noise)
         self.trees, left_out = [], []
         for number in range(self.options.trees):
             if number % folds == 0:
@@ -28,8 +27,8 @@ class Forest(Surrogate):
         votes = np.ma.masked_array(self._votes(Z), ~np.array(left_out))
         mean, variance = votes.mean(0).data, votes.var(0).data
         # Trees agree where they are all wrong, so their spread alone is too narrow.
-        self.floor = max(0.25 * np.mean((mean - y) ** 2), 1e-6)
-        return mean, variance + self.floor
+        self.least_variance = max(0.25 * np.mean((mean - y) ** 2), 1e-6)
+        return mean, variance + self.least_variance
 
     def _votes(self, Z: np.ndarray) -> np.ndarray:
         Z = np.ascontiguousarray(Z, np.float32)
@@ -37,7 +36,7 @@ class Forest(Surrogate):
 
     def _predict(self, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         votes = self._votes(Z)
-        return votes.mean(0), votes.var(0) + self.floor
+        return votes.mean(0), votes.var(0) + self.least_variance
 
     def _covariance(self, Z: np.ndarray) -> np.ndarray:
-        return np.cov(self._votes(Z).T, bias=True) + self.floor * np.eye(len(Z))
+        return np.cov(self._votes(Z).T, bias=True) + self.least_variance * np.eye(len(Z))

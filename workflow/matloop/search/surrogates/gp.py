@@ -20,7 +20,8 @@ from gpytorch.likelihoods import FixedNoiseGaussianLikelihood
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from gpytorch.priors import LogNormalPrior
 
-from matloop.search.surrogates.base import Surrogate, inverse, leave_one_out
+from matloop.search.algebra import inverse, leave_one_out
+from matloop.search.surrogates.base import Surrogate
 
 UNIT_CUBE = 12**-0.5  # the deviation of a uniform input, for which BoTorch's priors are made
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matloop.search.algebra import squared_distances
 from matloop.search.surrogates.layout import Layout
 
 # Priors on logarithms, as mean and deviation, for labels of variance 1. Ablations found a wide
@@ -25,13 +26,6 @@ def tanimoto(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     shared = a @ b.T
     either = (a * a).sum(1)[:, None] + (b * b).sum(1) - shared
     return (shared + 1e-9) / (either + 1e-9)
-
-
-def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    squares = a @ (-2 * b.T)
-    squares += (a * a).sum(1)[:, None]
-    squares += (b * b).sum(1)
-    return np.maximum(squares, 0, out=squares)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import torch
 
-from matloop.search.surrogates.base import Surrogate
-from matloop.search.surrogates.training import layers, stop_early, validation_split
+from matloop.search.surrogates.base import Surrogate, label_weights
+from matloop.search.surrogates.networks import layers, stop_early, validation_split
 
 # A handful of validation results often favours an untrained network by chance.
 FEWEST_STEPS = 200
@@ -23,9 +23,8 @@ class MLP(Surrogate):
     ) -> tuple[np.ndarray, np.ndarray]:
         self.heads: int | slice = 0 if y.ndim == 1 else slice(None)
         inputs, labels = torch.tensor(Z), y.reshape(len(y), -1)
-        weights = torch.tensor(
-            np.isfinite(labels) / (1 + 10 * np.nan_to_num(noise).reshape(labels.shape))
-        )
+        noise = np.nan_to_num(noise).reshape(labels.shape)
+        weights = torch.tensor(np.isfinite(labels) * label_weights(noise))
         targets = torch.tensor(np.nan_to_num(labels))
         train, check = validation_split(len(y), self.seed)
 
@@ -47,8 +46,8 @@ class MLP(Surrogate):
         held_out[0, check] = passes.mean(0)
         # Dropout alone is too sure of itself, so half the validation error is added.
         misses = np.ma.masked_invalid(held_out[0] - labels) ** 2
-        self.floor = misses.mean(0).filled(1.0) / 2 + 1e-6
-        held_out[1, check] = passes.var(0) + self.floor
+        self.least_variance = misses.mean(0).filled(1.0) / 2 + 1e-6
+        held_out[1, check] = passes.var(0) + self.least_variance
         return held_out[0][:, self.heads], held_out[1][:, self.heads]
 
     def _start(
@@ -88,11 +87,11 @@ class MLP(Surrogate):
 
     def _predict(self, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         passes = self._passes(Z)[..., self.heads]
-        return passes.mean(0), passes.var(0) + self.floor[self.heads]
+        return passes.mean(0), passes.var(0) + self.least_variance[self.heads]
 
     def _covariance(self, Z: np.ndarray) -> np.ndarray:
         passes = self._passes(Z)[..., self.heads]
-        return np.cov(passes.T, bias=True) + self.floor[self.heads] * np.eye(len(Z))
+        return np.cov(passes.T, bias=True) + self.least_variance[self.heads] * np.eye(len(Z))
 
     def head(self, number: int, rows: np.ndarray) -> Self:
         """One head as a surrogate of its own, whose labels were those of these training rows."""

@@ -16,6 +16,10 @@ class Pretrained(CensoredGP):
     output: int | None = 0
     """The column of the model's output that predicts this property."""
 
+    @property
+    def knows_beforehand(self) -> bool:
+        return bool(self.options.model) and self.output is not None
+
     def fit(self, X: np.ndarray, y: np.ndarray, *args: Any, **more: Any) -> Self:
         prior = self._prior(X)
         super().fit(X, y - prior, *args, **more)

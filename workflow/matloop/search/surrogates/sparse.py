@@ -7,7 +7,7 @@ points, so that no n by n matrix is ever formed.
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from matloop.search.surrogates.base import inverse
+from matloop.search.algebra import inverse
 from matloop.search.surrogates.gp import ExactGP, as_inputs
 
 TUNING_ROWS = 400

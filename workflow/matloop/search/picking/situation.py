@@ -5,15 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from matloop.config.goals import Constraint
 from matloop.config.search import SearchConfig
-from matloop.search.acquisition import improvement, optimism
-from matloop.search.belief import Known
-from matloop.search.beliefs import Beliefs
-from matloop.search.inputs import Inputs
+from matloop.search.learning.beliefs import Beliefs
+from matloop.search.learning.chain import Known
+from matloop.search.learning.inputs import Inputs
 from matloop.search.normal import Normal
-from matloop.search.problem import Problem
-from matloop.search.standing import Standing, results
+from matloop.search.picking.acquisition import improvement, optimism
+from matloop.search.picking.incumbents import Incumbents
+from matloop.search.problem import EXACT, Problem
 
 SAMPLE = 2000  # rows of a screen that set the bar
 PLACES = 20  # the most results that count as the best, when looking for many
@@ -42,11 +41,11 @@ class Situation:
         if config.acquisition.kind == "random":
             return "random"
         foreseen = getattr(config.surrogate, "model", None) or any(
-            isinstance(belief.chain[-1], Known) and not isinstance(goal.rule, Constraint)
+            isinstance(belief.chain[-1], Known) and not goal.is_constraint
             for goal, belief in zip(self.problem.goals, self.beliefs.goals, strict=True)
         )
         evidence, seen = self.problem.evidence, self.beliefs.seen
-        learned = [k for k in self.informants if k >= 0 and not evidence[k].screened]
+        learned = [k for k in self.informants if k != EXACT and not evidence[k].screened]
         answers = max(seen[k] for k in [self.problem.last, *learned])
         if first.kind in ("auto", "none") and foreseen:
             return None
@@ -60,16 +59,16 @@ class Situation:
         return self.config.acquisition.kind == "auto" and not self.problem.space
 
     @cached_property
-    def standing(self) -> Standing:
+    def incumbents(self) -> Incumbents:
         problem = self.problem
         places = min(2 * self.config.batch - 1, PLACES) if self.collects else 1
-        rows, values = results(problem)
+        rows, values = problem.results()
         if not np.isfinite(values).all(axis=0).any():
             # With no final result yet, the cheaper oracles' best set the bar.
             rows = np.unique(np.concatenate([evidence.rows for evidence in problem.evidence]))
             values = [normal.mean for normal in self.forecast(rows[:: len(rows) // SAMPLE + 1])]
-            return Standing.of(problem.goals, values, places).as_bar()
-        return Standing.of(problem.goals, values, min(places, len(rows) // 2 + 1))
+            return Incumbents.of(problem.goals, values, places).as_level()
+        return Incumbents.of(problem.goals, values, min(places, len(rows) // 2 + 1))
 
     def forecast(self, rows: np.ndarray) -> list[Normal]:
         return self.beliefs.forecast(self.inputs, rows)
@@ -77,18 +76,13 @@ class Situation:
     def log_success(self, rows: np.ndarray) -> np.ndarray:
         return self.beliefs.log_success(self.problem, self.inputs, rows)
 
-    def promise(self, normals: list[Normal], standing: Standing) -> np.ndarray:
+    def promise(self, normals: list[Normal], incumbents: Incumbents) -> np.ndarray:
         """The value of candidates one by one, which decides who is on the shortlist."""
         if self.config.acquisition.kind in ("ucb", "thompson", "kg"):
-            return optimism(normals, standing, self.config.acquisition.beta)
-        return improvement(normals, standing)
+            return optimism(normals, incumbents, self.config.acquisition.beta)
+        return improvement(normals, incumbents)
 
-
-def candidates(problem: Problem, oracle: int) -> np.ndarray:
-    """True where this oracle may be asked, unless a constraint is already known to be broken."""
-    free = problem.open_for(oracle)
-    for goal in problem.goals:
-        if goal.bounds and isinstance(goal.rule, Constraint):
-            values = problem.column(goal.name, goal.oracle)
-            free &= ~((values < goal.bounds[0]) | (values > goal.bounds[1]))
-    return free
+    def worth(self, rows: np.ndarray, incumbents: Incumbents | None = None) -> np.ndarray:
+        """Their promise, times their chance of giving an answer."""
+        promise = self.promise(self.forecast(rows), incumbents or self.incumbents)
+        return promise + self.log_success(rows)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matloop.search.problem import Problem
+from matloop.search.problem import EXACT, Key, Problem
 from matloop.search.surrogates.layout import Layout
 
 SAMPLE, RIDGE = 2000, 10.0  # for the regression that fills a screen's gaps
@@ -14,14 +14,14 @@ SAMPLE, RIDGE = 2000, 10.0  # for the regression that fills a screen's gaps
 class Inputs:
     blocks: dict[str, np.ndarray]
     """The features, and as the block `screen` all that is known of every candidate."""
-    known: dict[tuple[str, int], np.ndarray]
-    """Exact and screened properties, by name and oracle (-1 if exact). NaN where there is none."""
-    tamed: dict[tuple[str, int], np.ndarray]
+    known: dict[Key, np.ndarray]
+    """Exact and screened properties. NaN where there is none."""
+    tamed: dict[Key, np.ndarray]
     """The same, fit for a model to lean on."""
 
     @classmethod
     def of(cls, problem: Problem) -> "Inputs":
-        keys = [(name, -1) for name in sorted(problem.exact)] + [
+        keys = [(name, EXACT) for name in sorted(problem.exact)] + [
             (name, oracle)
             for oracle, evidence in enumerate(problem.evidence[:-1])
             if evidence.screened
@@ -33,11 +33,6 @@ class Inputs:
         if tamed:
             blocks["screen"] = np.column_stack(list(tamed.values()))
         return cls(blocks or {"nothing": np.zeros((problem.size, 1))}, known, tamed)
-
-    @property
-    def shape(self) -> tuple:
-        """Beliefs carry over to another problem only if this is the same."""
-        return [(name, block.shape[1]) for name, block in self.blocks.items()], list(self.known)
 
     def matrix(self, rows: np.ndarray) -> np.ndarray:
         return _gather(self.blocks, rows)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from matloop.config.search import SearchConfig
-from matloop.search.belief import Belief, Known
-from matloop.search.inputs import Inputs
-from matloop.search.learning import key_of, learn
+from matloop.search.learning.chain import Belief, Known
+from matloop.search.learning.failures import learn_failures, log_success
+from matloop.search.learning.inputs import Inputs
+from matloop.search.learning.training import learn
 from matloop.search.normal import Normal
-from matloop.search.problem import Problem
+from matloop.search.problem import Key, Problem
 from matloop.search.space import as_pool, reference_layout
 from matloop.search.surrogates.censored import CensoredGP
 from matloop.search.surrogates.layout import Layout
@@ -32,9 +32,13 @@ class Beliefs:
     """How many answers each oracle had given."""
     diagnostics: dict[str, Any]
 
+    def fitting(self, problem: Problem, config: SearchConfig) -> "Beliefs":
+        """These beliefs, or new ones if the features or oracles have changed since the fit."""
+        return self if _shape(as_pool(problem)) == self.shape else fit(problem, config)
+
     def forecast(self, inputs: Inputs, rows: np.ndarray) -> list[Normal]:
         """One for each goal."""
-        made: dict[tuple[str, int], Normal] = {}
+        made: dict[Key, Normal] = {}
         for belief in self.goals:
             if (belief.name, belief.oracle) not in made:
                 chunks = [belief.predict(inputs, chunk) for chunk in _chunks(rows)]
@@ -52,10 +56,8 @@ class Beliefs:
                 doubtful |= np.isnan(inputs.known[belief.name, belief.oracle][rows])
         chance = DESPITE_FAILURE * doubtful
         if self.classifier:
-            chunks = [
-                self.classifier.predict(inputs.matrix(chunk), True) for chunk in _chunks(rows)
-            ]
-            chance += np.concatenate([log_ndtr(mean / std) for mean, std in chunks])
+            chunks = (self.classifier.predict(inputs.matrix(c), True) for c in _chunks(rows))
+            chance += np.concatenate([log_success(*chunk) for chunk in chunks])
         return chance
 
 
@@ -72,37 +74,25 @@ def fit(problem: Problem, config: SearchConfig) -> Beliefs:
             if isinstance(belief, Belief)
         ]
     }
-    rows, worked = _outcomes(problem)
     classifier = None
-    if config.learn_failures and not worked.all():
-        classifier = CensoredGP(None, layout, config.seed)
-        classifier.fit(inputs.matrix(rows), np.zeros(len(rows)), sides=np.where(worked, 1.0, -1.0))
-        chance = np.exp(log_ndtr(np.divide(*classifier.held_out)))
-        diagnostics["failures"] = {
-            "results": len(rows),
-            "failed": int((~worked).sum()),
-            "brier_score": float(np.mean((chance - worked) ** 2)),
-        }
+    if config.learn_failures:
+        classifier, figures = learn_failures(problem, inputs, layout, config.seed)
+        diagnostics |= figures
     return Beliefs(
-        tuple(learned[key_of(goal.name, goal.oracle, problem)] for goal in problem.goals),
+        tuple(learned[problem.key_of(goal)] for goal in problem.goals),
         classifier,
         layout,
-        inputs.shape,
+        _shape(problem),
         tuple(len(evidence.rows) for evidence in problem.evidence),
         diagnostics,
     )
 
 
-def _outcomes(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """The candidates tried so far, and whether the dearest oracle that tried them answered."""
-    outcome: dict[int, bool] = {}
-    for oracle, evidence in enumerate(problem.evidence):
-        if evidence.selectable and not (evidence.screened and oracle < problem.last):
-            worked = set(evidence.rows[~evidence.failed])
-            # A cheap success says little about a dearer calculation.
-            tried = evidence.rows if oracle == problem.last else evidence.rows[evidence.failed]
-            outcome |= {int(row): row in worked for row in tried}
-    return np.array(list(outcome), int), np.array(list(outcome.values()), bool)
+def _shape(problem: Problem) -> tuple:
+    """All that decides the surrogates' columns and the oracles' numbers."""
+    widths = [(name, block.shape[1]) for name, block in problem.features.items()]
+    screens = [sorted(e.values) if e.screened else None for e in problem.evidence]
+    return widths, sorted(problem.exact), screens
 
 
 def _chunks(rows: np.ndarray) -> list[np.ndarray]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from matloop.config.parameters import ParameterSpace
 from matloop.errors import InputError, require
-from matloop.search.first_batch import unit_design
+from matloop.search.algebra import squared_distances
+from matloop.search.picking.first_batch import unit_design
 from matloop.search.problem import Problem
 from matloop.search.space import encode, is_discrete, repair, to_unit, values_of
-from matloop.search.surrogates.kernel import squared_distances
 
 CLOUD, STARTS, STEPS = 1024, 12, 25
 CLOSEST, BATCH_APART = 1e-3, 0.02  # distances between candidates in the unit cube

@@ -5,33 +5,34 @@ from functools import cached_property
 
 import numpy as np
 
-from matloop.search.problem import Goal, Problem
+from matloop.search.problem import Goal, ranked_scores
 from matloop.search.ranking import fronts, rank
 
 
 @dataclass(frozen=True)
-class Standing:
+class Incumbents:
     goals: tuple[Goal, ...]
     scores: np.ndarray
     """A row for each result that meets all windows and constraints, a column per ranked goal."""
     worst: np.ndarray
     """By ranked goal: the score below which a result is worth nothing."""
     spread: np.ndarray
+    """By ranked goal: the deviation of all results' scores."""
     places: int = 1
     """A result counts if it gets among this many best."""
 
     @classmethod
-    def of(cls, goals: tuple[Goal, ...], values: list[np.ndarray], places: int = 1) -> "Standing":
-        columns = [goal.score(v) for goal, v in zip(goals, values, strict=True) if not goal.bounds]
-        scores = np.reshape(columns, (len(columns), len(values[0]))).T
+    def of(cls, goals: tuple[Goal, ...], values: list[np.ndarray], places: int = 1) -> "Incumbents":
+        scores = ranked_scores(goals, values)
         hits, scores = scores[rank(goals, values).hit], scores[np.isfinite(scores).all(1)]
         if not len(scores):
-            scores = -np.ones((1, len(columns)))
+            scores = -np.ones((1, scores.shape[1]))
         spread = np.where(np.ptp(scores, axis=0) > 0, scores.std(0), np.abs(scores[0]) + 1e-9)
         return cls(goals, hits, scores.min(0) - 0.1 * spread, spread, places)
 
     @property
     def ranked(self) -> list[int]:
+        """The numbers of the goals that are no window or constraint."""
         return [number for number, goal in enumerate(self.goals) if not goal.bounds]
 
     @property
@@ -43,26 +44,25 @@ class Standing:
     @cached_property
     def boxes(self) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper corners of boxes that tile the scores which no result dominates."""
+        front = self.scores[fronts(self.scores) == 0]
+        if len(self.worst) == 2:  # a staircase, which is not worth seconds of importing BoTorch
+            x, y = np.unique(front[(front > self.worst).all(axis=1)], axis=0).T
+            lower = np.column_stack([[self.worst[0], *x], [*y, self.worst[1]]])
+            return lower, np.column_stack([[*x, np.inf], np.full(len(lower), np.inf)])
+
         import torch
         from botorch.utils.multi_objective.box_decompositions import FastNondominatedPartitioning
 
-        front = torch.tensor(self.scores[fronts(self.scores) == 0])
-        tiling = FastNondominatedPartitioning(torch.tensor(self.worst), front)
+        tiling = FastNondominatedPartitioning(torch.tensor(self.worst), torch.tensor(front))
         lower, upper = tiling.get_hypercell_bounds().numpy()
         return lower, upper
 
-    def as_bar(self) -> "Standing":
+    def as_level(self) -> "Incumbents":
         """For predictions that set the level, but are no results."""
         worst = np.array([self.level]) if len(self.ranked) == 1 else self.worst
         return replace(self, scores=self.scores[:0], worst=worst)
 
-    def including(self, values: list[np.ndarray]) -> "Standing":
+    def including(self, values: list[np.ndarray]) -> "Incumbents":
         """As if these were results too."""
-        more = Standing.of(self.goals, values).scores
+        more = Incumbents.of(self.goals, values).scores
         return replace(self, scores=np.vstack([self.scores, more]))
-
-
-def results(problem: Problem) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The rows that the last oracle has answered, in order, and their values for each goal."""
-    rows = np.array(list(dict.fromkeys(problem.evidence[-1].rows)), int)
-    return rows, [problem.column(goal.name, goal.oracle)[rows] for goal in problem.goals]

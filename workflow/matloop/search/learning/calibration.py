@@ -1,6 +1,5 @@
-"""How well a surrogate predicts results that it has not seen, and the cure for its intervals."""
+"""How well a surrogate predicts results that it has not seen, and the cures for its errors."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from matloop.search.normal import Normal
 LEVEL = 0.9
 AIM = 0.93  # held-out errors flatter a little, since the kernel was tuned on those results too
 FEWEST = 8  # held-out results that can show intervals to be off
+ENOUGH = 15  # values above a floor that let the surrogate find their size by itself
 STRETCHES = np.geomspace(1 / 8, 8, 85)
 
 
@@ -21,11 +21,8 @@ def coverage(forecast: Normal, truth: np.ndarray) -> float:
 
 def calibrate(held_out: Normal, truth: np.ndarray) -> tuple[float, dict[str, Any]]:
     """The factor on the deviations that makes the intervals honest, and the figures to report."""
-    scored = np.isfinite(held_out.mean)
-    if scored.sum() < 3:
+    if len(truth) < 3:
         return 1.0, {}
-    truth = truth[scored]
-    held_out = Normal(held_out.mean[scored], held_out.std[scored], held_out.floor)
     misses = np.maximum(held_out.mean, held_out.floor) - truth
     figures = {
         "held_out": len(truth),
@@ -40,12 +37,21 @@ def calibrate(held_out: Normal, truth: np.ndarray) -> tuple[float, dict[str, Any
         # Among n + 1 exchangeable errors, the new one is the largest once in n + 1 times.
         wanted = np.clip(LEVEL * (count + 1) / count, AIM, 1.0)
         short = [
-            max(wanted - coverage(replace(held_out, std=held_out.std * factor), truth), 0)
-            for factor in STRETCHES
+            max(wanted - coverage(held_out.stretched(factor), truth), 0) for factor in STRETCHES
         ]
         best = STRETCHES[np.argmin(short)]
         stretch = float(best ** (count / (count + FEWEST / 2)))
-        figures["calibrated_coverage"] = coverage(
-            replace(held_out, std=held_out.std * stretch), truth
-        )
     return stretch, figures | {"stretch": stretch}
+
+
+def enlargement(held_out: Normal, truth: np.ndarray) -> float:
+    """How many times larger the few values above a floor are than they were expected to be.
+
+    A surrogate takes its scale from all labels. If most are zeros, it foresees how often a value
+    is not zero, but expects far too small a one.
+    """
+    above = truth > held_out.floor
+    if held_out.floor == -np.inf or not 0 < above.sum() < ENOUGH:
+        return 1.0
+    expected = held_out.at(above).mean_excess().sum()
+    return max(float((truth[above] - held_out.floor).sum() / expected), 1.0)

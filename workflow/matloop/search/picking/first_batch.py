@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from matloop.search.inputs import Inputs
-from matloop.search.surrogates.kernel import squared_distances
+from matloop.search.algebra import squared_distances
+from matloop.search.learning.inputs import Inputs
 from matloop.search.surrogates.layout import Layout
 
 SAMPLE = 1500  # candidates considered
@@ -21,7 +21,7 @@ def unit_design(kind: str, skip: int, count: int, axes: int, seed: int) -> np.nd
     return qmc.LatinHypercube(axes, rng=np.random.default_rng([seed, skip])).random(count)
 
 
-def first_batch(
+def spread_out(
     kind: str,
     inputs: Inputs,
     layout: Layout,

@@ -5,13 +5,13 @@ below plus a surrogate of the difference. Variances are kept apart by the oracle
 resolve them, which tells what a cheap call is worth.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from matloop.search.inputs import Inputs
-from matloop.search.link import Link
+from matloop.search.learning.inputs import Inputs
+from matloop.search.learning.link import Link
 from matloop.search.surrogates.base import Surrogate
 
 ByOracle = dict[int, np.ndarray]
@@ -23,7 +23,8 @@ class Known:
 
     name: str
     oracle: int
-    floor: float = -np.inf
+    floor = -np.inf
+    founded = True
 
     def predict(self, inputs: Inputs, rows: np.ndarray) -> tuple[np.ndarray, ByOracle]:
         values = inputs.known[self.name, self.oracle][rows]
@@ -48,12 +49,15 @@ class Belief:
     rows: np.ndarray
     """Sorted. Their `values` are results, and are not predicted."""
     values: np.ndarray
-    floor: float = -np.inf
-    below: "Belief | Known | None" = None
-    link: Link = field(default_factory=Link)
-    stretch: float = 1.0
+    floor: float
+    below: "Belief | Known | None"
+    """The cheaper value that it leans on."""
+    link: Link
+    stretch: float
     """The recalibration of the surrogate's deviations."""
-    diagnostics: dict[str, Any] = field(default_factory=dict)
+    enlargement: float
+    """That of values above the floor. It corrects what is reported, and moves no pick."""
+    diagnostics: dict[str, Any]
 
     def predict(self, inputs: Inputs, rows: np.ndarray) -> tuple[np.ndarray, ByOracle]:
         """Means, and variances by oracle."""
@@ -78,6 +82,12 @@ class Belief:
     def chain(self) -> list["Belief | Known"]:
         """This belief, and the cheaper ones that bear on it."""
         return [self, *(self.below.chain if self.below and self.link.slope else ())]
+
+    @property
+    def founded(self) -> bool:
+        """Whether a value, a cheaper oracle or a pretrained model shows the property's size."""
+        leans = any(belief.founded for belief in self.chain[1:])
+        return bool(self.values.any()) or leans or self.surrogate.knows_beforehand
 
     def trusted(self) -> set[int]:
         """The oracles whose results are known to bear on this property."""

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from matloop.config.combinations import EXACT_GP
-from matloop.search.acquisition import improvement, in_bounds, optimism
-from matloop.search.normal import Normal
-from matloop.search.situation import Situation
+from matloop.search.normal import Normal, in_bounds
+from matloop.search.picking.acquisition import improvement, optimism
+from matloop.search.picking.situation import Situation
 
 SAMPLES = 512
 # Standard normal outcomes of a calculation, spaced more widely than chance to reach the tails.
@@ -17,7 +17,7 @@ ODDS = np.exp(-(OUTCOMES**2) / 2) / np.exp(-(OUTCOMES**2) / 2).sum()
 
 class Shortlist:
     def __init__(self, now: Situation, rows: np.ndarray, rng: np.random.Generator) -> None:
-        self.now, self.standing, self.rows, self.rng = now, now.standing, rows, rng
+        self.now, self.incumbents, self.rows, self.rng = now, now.incumbents, rows, rng
         self.forecast = now.forecast(rows)
         """As it was before any pick."""
         self.log_success = now.log_success(rows)
@@ -30,7 +30,7 @@ class Shortlist:
         """Also falls for the like of earlier picks, if diversity is asked for."""
 
         options, exact = now.config.acquisition, now.config.surrogate.kind in EXACT_GP
-        single = self.standing.ranked and self.standing.places == 1
+        single = self.incumbents.ranked and self.incumbents.places == 1
         self.method = options.batch
         if options.batch == "auto":
             self.method = "believer" if single and exact else "greedy"
@@ -45,6 +45,7 @@ class Shortlist:
         return np.maximum(sum(resolved, np.zeros(len(self.rows))), 0)
 
     def normals(self) -> list[Normal]:
+        """The forecast, given the picks so far."""
         return [
             Normal(mean, np.sqrt(self.variance(goal)), self.forecast[goal].floor)
             for goal, mean in enumerate(self.means)
@@ -59,26 +60,24 @@ class Shortlist:
                 Normal(samples[draw], 0.01 * normal.std, normal.floor)
                 for samples, normal in zip(self.samples, self.forecast, strict=True)
             ]
-            value = optimism(drawn, self.standing, 0.0)
+            value = optimism(drawn, self.incumbents, 0.0)
         elif kind == "kg":
-            goal = self.standing.ranked[0]
-            confirmed = self.standing.goals[goal].score(self.means[goal]) - self.standing.level
+            goal = self.incumbents.ranked[0]
+            confirmed = self.incumbents.goals[goal].score(self.means[goal]) - self.incumbents.level
             gain = self.knowledge(self.now.problem.last) + np.maximum(confirmed, 0)
-            value = self._or_else(gain) + in_bounds(self.normals(), self.standing)
+            value = self._or_else(gain) + in_bounds(self.normals(), self.incumbents.goals)
         elif self.method == "qei":
             value = self._or_else(self._joint_gain())
         else:
-            value = self.now.promise(self.normals(), self.standing)
+            value = self.now.promise(self.normals(), self.incumbents)
         return value + self.log_weight
 
     def take(self, index: int, oracle: int, values: list[float] | None = None) -> None:
         """Condition on a pick, at the values that it turned out to have, or else at a guess."""
         guess = [np.array([mean[index]]) for mean in self.means]
         if self.method == "liar" and oracle == self.now.problem.last and values is None:
-            for column, goal in enumerate(self.standing.ranked):
-                rule, worst = self.standing.goals[goal], self.standing.worst[column]
-                lie = rule.sign * worst if rule.target is None else rule.target + worst
-                guess[goal] = np.array([lie])
+            for goal, worst in zip(self.incumbents.ranked, self.incumbents.worst, strict=True):
+                guess[goal] = np.array([self.incumbents.goals[goal].value(worst)])
         for goal, parts in enumerate(self.parts):
             told = values[goal] if values and np.isfinite(values[goal]) else guess[goal][0]
             resolved = {
@@ -94,7 +93,7 @@ class Shortlist:
         if oracle == self.now.problem.last and values is None:
             self.taken.append(index)
             if self.method == "believer":
-                self.standing = self.standing.including(guess)
+                self.incumbents = self.incumbents.including(guess)
         if self.diversity:
             likeness = np.max([_correlation(joint, index) ** 2 for joint in self.joint], axis=0)
             self.log_weight += self.diversity * np.log1p(-0.999 * likeness)
@@ -112,15 +111,17 @@ class Shortlist:
 
     def knowledge(self, oracle: int) -> np.ndarray:
         """The knowledge gradient: the expected rise of the best predicted score."""
-        number = self.standing.ranked[0]
-        goal, mean = self.standing.goals[number], self.means[number]
+        number = self.incumbents.ranked[0]
+        goal, mean = self.incumbents.goals[number], self.means[number]
         resolved = [part for k, part in self.parts[number].items() if k <= oracle]
         covariance = sum(resolved, np.zeros((len(mean),) * 2))
         shift = covariance / np.sqrt(np.maximum(self.variance(number, oracle), 1e-30))[:, None]
-        likely = in_bounds(self.normals(), self.standing) > np.log(0.5)
+        likely = in_bounds(self.normals(), self.incumbents.goals) > np.log(0.5)
         best = np.array(
             [
-                goal.score(mean + z * shift).max(axis=1, where=likely, initial=self.standing.level)
+                goal.score(mean + z * shift).max(
+                    axis=1, where=likely, initial=self.incumbents.level
+                )
                 for z in (*OUTCOMES, 0.0)
             ]
         )
@@ -128,11 +129,11 @@ class Shortlist:
 
     def _joint_gain(self) -> np.ndarray:
         """What each candidate adds to the expected improvement of the batch so far."""
-        number = self.standing.ranked[0]
+        number = self.incumbents.ranked[0]
         gain = np.maximum(
-            self.standing.goals[number].score(self.samples[number]) - self.standing.level, 0
+            self.incumbents.goals[number].score(self.samples[number]) - self.incumbents.level, 0
         )
-        for goal, samples in zip(self.standing.goals, self.samples, strict=True):
+        for goal, samples in zip(self.incumbents.goals, self.samples, strict=True):
             if goal.bounds:
                 gain = gain * (np.clip(samples, *goal.bounds) == samples)
         so_far = gain[:, self.taken].max(axis=1, initial=0, keepdims=True)
@@ -140,7 +141,7 @@ class Shortlist:
 
     def _or_else(self, gain: np.ndarray) -> np.ndarray:
         """The logarithm of a sampled gain, with ties at zero broken by the analytic one."""
-        return np.logaddexp(np.log(gain + 1e-300), improvement(self.normals(), self.standing) - 7)
+        return np.logaddexp(np.log(gain + 1e-300), improvement(self.normals(), self.incumbents) - 7)
 
 
 def _correlation(covariance: np.ndarray, index: int) -> np.ndarray:

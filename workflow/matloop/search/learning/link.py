@@ -1,9 +1,11 @@
-"""How far a cheaper oracle's value predicts a dearer one's."""
+"""Which cheaper value a property leans on, and how far that predicts it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
+
+from matloop.search.problem import Key, Problem
 
 DOUBT = 0.3  # the prior deviation of the slope, and of the error as a share of the cheap spread
 SPAN = 1.5  # the range of cheap values, in their deviations, over which pairs test the slope
@@ -16,6 +18,41 @@ class Link:
     """The cheap value is seen to explain a good share of the variance over the library."""
     untested: bool = False
     """The oracles disagree, and the pairs are too alike to tell a bias from no relation."""
+
+
+def sources(problem: Problem, known: set[Key], screens: bool) -> dict[Key, Key | None]:
+    """Each property to model, and the cheaper one that it leans on. Only with `screens` may that
+    be a screen's value of another property."""
+    found: dict[Key, Key | None] = {}
+    for goal in problem.goals:
+        key: Key | None = problem.key_of(goal)
+        while key and key not in known and key not in found:
+            found[key] = _source(problem, key, screens)
+            key = found[key]
+    return found
+
+
+def _source(problem: Problem, key: Key, screens: bool) -> Key | None:
+    """The same property at the next cheaper oracle, or else the best of its other properties."""
+    cheaper = [
+        (name, oracle)
+        for oracle in reversed(range(key[1]))
+        for name, values in problem.evidence[oracle].values.items()
+        if np.isfinite(values).any()
+    ]
+    if same := [other for other in cheaper if other[0] == key[0]]:
+        return same[0]
+    rows, dear, _ = problem.evidence[key[1]].measured(key[0])
+    best, strongest = None, 0.0
+    for other in cheaper:
+        if problem.evidence[other[1]].screened and not screens:
+            continue
+        column = problem.column(*other)
+        both = np.isfinite(column[rows])
+        if link(column[rows][both], dear[both], np.nanstd(column)).proven:
+            strength = abs(np.corrcoef(column[rows][both], dear[both])[0, 1])
+            best, strongest = (other, strength) if strength > strongest else (best, strongest)
+    return best
 
 
 def link(cheap: np.ndarray, dear: np.ndarray, spread: float) -> Link:

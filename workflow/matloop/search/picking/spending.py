@@ -11,7 +11,7 @@ UNPROVEN, PROVEN, MOST = 0.07, 0.14, 0.7
 EARNED = 0.03  # by each dear result that bears a cheap oracle out
 
 
-def prices(problem: Problem, left: float) -> np.ndarray:
+def _prices(problem: Problem, left: float) -> np.ndarray:
     """The expected cost of a call of each oracle. A mere guess never bars a first call."""
     price = np.array([evidence.nominal_cost for evidence in problem.evidence], float)
     for oracle, evidence in enumerate(problem.evidence):
@@ -25,18 +25,21 @@ def prices(problem: Problem, left: float) -> np.ndarray:
     return price
 
 
-class Purse:
+class Spending:
+    """Keeps count while a batch is filled. `trusted` are the oracles that results bear out."""
+
     def __init__(
         self, problem: Problem, config: SearchConfig, cost_left: float | None, trusted: set[int]
     ) -> None:
         self.config, self.last, self.trusted = config, problem.last, trusted
         self.left = np.inf if cost_left is None else cost_left * (1 + 1e-9)
-        self.price = prices(problem, self.left)
+        self.price = _prices(problem, self.left)
         self.cheap = [
             oracle
             for oracle, evidence in enumerate(problem.evidence[:-1])
             if evidence.selectable and not evidence.screened and config.fidelity.kind != "single"
         ]
+        """The oracles that may be picked in place of the last."""
         self.calls = [len(e.rows) + len(e.pending) for e in problem.evidence]
         self.spent = [
             evidence.costs.sum() + len(evidence.pending) * price

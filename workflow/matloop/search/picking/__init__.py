@@ -1,0 +1,1 @@
+"""From the forecasts to the next batch. It starts at `selection.select`."""
