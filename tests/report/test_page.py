@@ -161,6 +161,13 @@ def test_a_perovskite_is_drawn_with_its_octahedron():
     assert (len(model["atoms"]), len(model["bonds"])) == (8 + 1 + 6, 6)
 
 
+def test_a_molecule_is_drawn_whole_and_a_network_ends_at_the_cell():
+    diamond = crystal.model(bulk("C", a=3.57, cubic=True))
+    assert (len(diamond["atoms"]), len(diamond["bonds"])) == (8 + 6 + 4, 16)
+    astride = Atoms("N2", [(0.5, 3, 3), (5.4, 3, 3)], cell=[6] * 3, pbc=True)
+    assert len(crystal.model(astride)["bonds"]) == 2
+
+
 def test_two_elements_give_a_hull(tmp_path):
     """CuAu orders as L1₀ with about -0.05 eV/atom by PBE, and rock salt lies far above."""
     folder = Folder(

@@ -8,6 +8,9 @@ import spglib
 from ase import Atoms
 from ase.data import covalent_radii
 from ase.data.colors import jmol_colors
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from matloop.oracles.geometry import has_vacuum
@@ -73,8 +76,13 @@ def _drawn(atoms: Atoms) -> tuple[np.ndarray, np.ndarray]:
     fractions = (atoms.get_scaled_positions() + shifts[:, None]).reshape(-1, 3)
     positions = fractions @ atoms.cell.array
     drawn = (np.abs(fractions - 0.5) < 0.5 + EDGE).all(axis=1)
-    for _ in range(2):
-        drawn |= cdist(positions[drawn], positions).min(axis=0) < MOLECULAR
+    first, second = KDTree(positions).query_pairs(MOLECULAR, output_type="ndarray").T
+    bound = coo_array((np.ones(len(first)), (first, second)), shape=[len(positions)] * 2)
+    _, groups = connected_components(bound, directed=False)
+    for group in set(groups[drawn]):
+        members = np.flatnonzero(groups == group)
+        # A network, as in diamond, comes back to an image of the same atom.
+        drawn[members] |= len(set(members % len(atoms))) == len(members)
     return np.tile(atoms.numbers, len(shifts))[drawn], positions[drawn]
 
 

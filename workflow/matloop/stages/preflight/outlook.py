@@ -31,11 +31,12 @@ def outlook(campaign: Campaign) -> Iterator[str]:
         yield f"Done already: {counted(done, 'call')} of {last.name}."
     if search.max_cost:
         yield f"It stops at a total cost of {search.max_cost:g}."
+    count: int | None
     for member in campaign.members:
         if member in campaign.screens:
             known = campaign.history.entries[member.name].values()
             waiting = sum(entry.status == "pending" for entry in known)
-            count: int | None = len(unscreened(campaign, member)) + waiting
+            count = len(unscreened(campaign, member)) + waiting
             task = f"screens {counted(count, 'candidate')}"
         elif member is last or member in (last.mlip, last.geometry) or member.required:
             count = calls

@@ -70,13 +70,6 @@ def prospects(campaign: Campaign) -> list[Prospect]:
     singly = ((goal, *problem.goals[objectives:]) for goal in problem.goals[:objectives])
     places = sum(np.argsort(ordered(goals, np.arange(len(rows)))) for goals in singly)
     return [
-        Prospect(
-            campaign.library.table.id[rows[index]],
-            {
-                "mean": {name: float(means[index]) for name, means in forecast.mean.items()},
-                "std": {name: float(stds[index]) for name, stds in forecast.std.items()},
-                "feasibility": float(forecast.feasibility[index]),
-            },
-        )
+        Prospect(campaign.library.table.id[rows[index]], forecast.why(index))
         for index in ordered(problem.goals, np.argsort(places)[:SHORTLIST])[:PROSPECTS]
     ]

@@ -41,7 +41,7 @@ def _definition(campaign: Campaign, member: Member, name: str, done: list[Entry]
             return "Formation energies are measured from the elements, computed by the same method."
         case "energy_above_hull" if options.hull:
             source = options.hull.entries or options.hull.structures
-            return f"The hull is that of the elements and the phases in {source and source.name}."
+            return f"The hull is that of the elements and the phases in '{source and source.name}'."
         case "bulk_modulus" | "shear_modulus":
             ions = "clamped" if getattr(member.oracle.config, "ionic", "") == "none" else "relaxed"
             return (
