@@ -1,8 +1,14 @@
+import os
+import shutil
+
 import numpy as np
 import pytest
+import torch
 from ase.build import bulk
 
+from matloop.config.mlip import ChgnetConfig
 from matloop.oracles.mlip import predict, relax
+from matloop.oracles.mlip.models import weights_file
 
 
 def test_single_points_match_the_stock_calculator(cells, stock_chgnet, assert_matches):
@@ -37,3 +43,21 @@ def test_r2scan_weights(cells, assert_matches):
 def test_a_compressed_cell_has_negative_stress():
     (outcome,) = predict([bulk("Si", a=5.2)])
     assert np.all(outcome.stress[:3] < -0.02)
+
+
+def test_weights_that_are_saved_over_are_read_again(tmp_path):
+    path = tmp_path / "tuned.tar"
+    for second, (model, name) in enumerate([("0.3.0", "chgnet"), ("r2scan", "chgnet-r2scan")]):
+        shutil.copy(weights_file(ChgnetConfig(model=model)), path)
+        os.utime(path, (second, second))
+        assert predict([bulk("Si")], path)[0].energy == predict([bulk("Si")], name)[0].energy
+
+
+def test_a_program_may_default_to_double_precision(cells, stock_chgnet, assert_matches):
+    torch.set_default_dtype(torch.float64)
+    try:
+        (outcome,) = relax([cells["rutile"]])
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert_matches(outcome, stock_chgnet)

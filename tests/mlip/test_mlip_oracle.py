@@ -7,7 +7,7 @@ import ase.io
 import numpy as np
 import pytest
 from ase.build import bulk
-from ase.constraints import FixAtoms
+from ase.constraints import FixAtoms, FixScaled
 from ase.units import GPa
 
 from matloop.config.mlip import ChgnetConfig
@@ -112,3 +112,16 @@ def test_file_to_file(cells, tmp_path, name):
 def test_a_bad_target_is_refused_first(tmp_path, name):
     with pytest.raises(InputError, match="out"):
         relax_file(tmp_path / "absent.extxyz", tmp_path / name)
+
+
+def test_selective_dynamics_along_one_axis_reaches_the_output(tmp_path):
+    atoms = bulk("MgO", "rocksalt", a=4.2, cubic=True)
+    atoms.set_constraint(FixScaled([1], mask=(False, False, True)))
+    ase.io.write(tmp_path / "POSCAR", atoms)
+    relax_file(tmp_path / "POSCAR", tmp_path / "out.extxyz")
+    held = {
+        int(constraint.index[0]): constraint.mask.tolist()
+        for constraint in ase.io.read(tmp_path / "out.extxyz").constraints
+        if constraint.mask.any()
+    }
+    assert held == {1: [False, False, True]}

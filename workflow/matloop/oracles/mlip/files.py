@@ -8,6 +8,7 @@ from ase import Atoms
 from ase.calculators.singlepoint import SinglePointCalculator
 
 from matloop.errors import InputError
+from matloop.oracles.geometry import freedom
 from matloop.oracles.mlip.api import relax
 from matloop.oracles.mlip.job import Outcome
 
@@ -70,8 +71,6 @@ def _frame(id: str, outcome: Outcome) -> Atoms:
 def _constrain_by_axis(frame: Atoms) -> None:
     """Extended XYZ holds a flag for each axis, but neither a plane nor a line."""
     from ase.constraints import FixAtoms, FixCartesian
-
-    from matloop.oracles.geometry import freedom
 
     if all(isinstance(constraint, FixAtoms) for constraint in frame.constraints):
         return

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from matloop.config.mlip import ChgnetConfig, MaceConfig, MlipConfig
+from matloop.config.mlip import MaceConfig, MlipConfig
 from matloop.errors import InputError, MatloopError, require
 
 if TYPE_CHECKING:
     from matloop.oracles.mlip.potential import Potential
-
-Config = ChgnetConfig | MaceConfig
 
 
 def weights_file(config: MlipConfig) -> Path:
@@ -45,13 +43,16 @@ def _from_hub(repository: str, file: str) -> Path:
 
 
 def load(config: MlipConfig, device: str = "cpu") -> Potential:
-    """Loads a model once per process."""
-    return _load(config.kind, weights_file(config), getattr(config, "head", None), device)
+    """Loads a model once, and again if its file is replaced, as by further training."""
+    path, head = weights_file(config), getattr(config, "head", None)
+    return _load(config.kind, path, head, device, path.stat().st_mtime_ns)
 
 
-@cache
-def _load(kind: str, path: Path, head: str | None, device_name: str) -> Potential:
+@lru_cache(maxsize=4)
+def _load(kind: str, path: Path, head: str | None, device_name: str, _modified: int) -> Potential:
     import torch
+
+    from matloop.oracles.mlip.potential import single_precision
 
     if device_name == "auto":
         device_name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -61,9 +62,10 @@ def _load(kind: str, path: Path, head: str | None, device_name: str) -> Potentia
         raise InputError("device cuda: torch finds no GPU here. Use cpu, or install torch for CUDA")
     module = import_module(f"{__package__}.{kind}")
     try:
-        if kind == "mace":
-            return module.Mace(path, torch.device(device_name), head)
-        return module.Chgnet(path, torch.device(device_name))
+        with single_precision():
+            if kind == "mace":
+                return module.Mace(path, torch.device(device_name), head)
+            return module.Chgnet(path, torch.device(device_name))
     except MatloopError:
         raise
     except Exception as error:  # unpickling a wrong file can raise anything

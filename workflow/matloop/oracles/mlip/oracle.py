@@ -13,7 +13,7 @@ from matloop.store.calculation import Result
 from matloop.store.keys import Json, file_digest
 
 STRAIN_FMAX = 0.002
-"""eV/Å. A strain of 1% puts only a few hundredths on the ions."""
+"""eV/Å. At 0.01, the elastic constants of a few crystals move by several GPa."""
 
 _LEVELS = {
     ("chgnet", "0.3.0"): "PBE and PBE+U, energies with the MP2020 corrections",

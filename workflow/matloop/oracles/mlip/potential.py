@@ -1,6 +1,7 @@
 """What the relaxer asks of a model, and the forces and stress that follow from it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -41,6 +42,18 @@ class Prediction:
     sites: Sites
 
 
+@contextmanager
+def single_precision() -> Iterator[None]:
+    """The networks rely on torch's usual default, which a user's program may have changed."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
+
+
+@single_precision()
 def evaluate(potential: Potential, batch: Batch, graph: Graph) -> Prediction:
     """One pass forward and one back."""
     vectors = graph.vectors.detach().requires_grad_()
