@@ -14,6 +14,8 @@ from pymatgen.entries.computed_entries import ComputedEntry, ComputedStructureEn
 from pymatgen.io.ase import AseAtomsAdaptor
 
 from matloop.errors import InputError
+from matloop.oracles.dft.start import first_step
+from matloop.oracles.protocol import Work
 
 NAME = "energy_above_hull"
 GGA = {"run_type": "GGA"}
@@ -87,6 +89,7 @@ def test_vasp_with_the_mp_protocol_may_compare_directly(download):
     ("entries", "message"),
     [
         (lambda: materials_project(corrected=False), "lacks the MP2020 corrections"),
+        (lambda: [ComputedEntry({"Fe2+": 1, "O2-": 1}, -9, parameters=GGA)], "lacks the MP2020"),
         (lambda: [ComputedEntry("FeO", -9, parameters={"run_type": "R2SCAN"})], "is R2SCAN"),
         (lambda: [ComputedEntry("FeS", -9, parameters=GGA)], "every entry lacks"),
         (lambda: [PDEntry("FeO", -9)], "does not name its method"),
@@ -173,3 +176,32 @@ def test_a_phase_that_fails_is_never_dropped_in_silence(tmp_path):
         cell("MgSi"), NAME, two_oracles(broken, broken), make("espresso"), make("chgnet"), **options
     )[0]
     assert by_dft.failures[NAME] == "reference MgSi3: collapsed"
+
+
+def test_dft_recomputes_every_phase_if_the_mlip_lacks_an_element(tmp_path):
+    options = from_structures(tmp_path, ["Mg2Si"])
+    blind = dict.fromkeys(ROUGH, "not trained on Si") | {"Mg": 0}
+    evaluation = on_paper(
+        cell("MgSi"), NAME, two_oracles(blind, ROUGH), make("espresso"), make("chgnet"), **options
+    )[0]
+    assert evaluation.values[NAME] == pytest.approx(0.75 * 0.3)
+
+
+def test_a_low_spin_compound_starts_alike_as_a_candidate_and_as_an_entry(tmp_path):
+    def respond(request):
+        symbols = origin(request).symbols
+        return {"energy": -float(len(set(symbols))), "magmoms": [0.1] * len(symbols)}
+
+    oxide, oracle = cell("CoO2"), make("espresso")
+    entry = ComputedStructureEntry(AseAtomsAdaptor.get_structure(cell("CoO2", 2.6)), -9)
+    options = from_entries(tmp_path, [entry])
+    asked = on_paper(oxide, NAME, respond, oracle, make("chgnet"), **options)[1]
+    done = {one.request.key: one for one in asked}
+    candidate, phase = (
+        one.request for one in asked if one.oracle is oracle and len(one.structure) == 3
+    )
+    assert phase.guess.task == "single_point"  # the MLIP leaves its geometry alone
+    for request in (candidate, phase):
+        guess = done[request.guess.key].result
+        step = first_step(oracle.config, Work(request, guess.structure, tmp_path, guess=guess))
+        assert step.atoms.get_initial_magnetic_moments().tolist() == [0.6, 0, 0]

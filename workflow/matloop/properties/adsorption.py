@@ -13,7 +13,8 @@ from matloop.config.properties import AdsorptionConfig
 from matloop.errors import InputError
 from matloop.oracles.geometry import has_vacuum
 from matloop.oracles.protocol import Oracle
-from matloop.properties.calculator import Calculator, Failed, Phase
+from matloop.properties.calculator import Calculator, Failed
+from matloop.properties.phase import Phase
 from matloop.properties.recipe import Subject
 from matloop.properties.references import boxed, gas
 from matloop.properties.scale import needs_corrections
@@ -104,7 +105,7 @@ def _balanced(
                 "Say which molecules it comes from, as in gases: {CH4: 1, H2: -0.5}"
             )
         if not amounts:
-            return adsorbate, [(Phase(source.stem, boxed(adsorbate)), 1.0)]
+            return adsorbate, [(Phase(boxed(adsorbate)), 1.0)]
     else:
         symbols, others, usual = ADSORBATES[source]
         adsorbate, amounts = Atoms(symbols, [(0, 0, 0), *others]), dict(given) or usual

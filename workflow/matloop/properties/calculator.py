@@ -7,16 +7,14 @@ for all that you can before you read anything.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from ase import Atoms
 
-from matloop.oracles.geometry import has_vacuum
 from matloop.oracles.protocol import Oracle
+from matloop.properties.phase import Phase
 from matloop.store.calculation import Request, Result
 from matloop.store.keys import Json
 
@@ -27,16 +25,6 @@ class Pending(BaseException):
 
 class Failed(Exception):
     """The candidate has no value for this property. The message is the reason."""
-
-
-@dataclass(frozen=True, eq=False)
-class Phase:
-    """A structure that many candidates are compared with. It is never changed."""
-
-    name: str
-    structure: Atoms
-    settled: bool = False
-    """It is at a DFT minimum already, from which an MLIP could only lead DFT away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +94,8 @@ class Calculator:
     def reference(self, phase: Phase) -> Calculation:
         """A phase at its own minimum and with its own moments, whatever holds the candidates."""
         parent = self.geometry.reference(phase).request if self.geometry else None
-        scout = None if parent or phase.settled else self.mlip
-        guess = scout.reference(phase).request if scout else None
-        elements = _elements(phase)
-        method = _unrestrained(self.oracle).method(elements, sorted(self.elements.union(elements)))
-        return self._ask(_reference(phase, json.dumps(method), parent, guess), True)
+        guess = self.mlip._head_start(phase) if self.mlip and not parent else None
+        return self._ask(phase.request(self.oracle, self.elements, parent, guess), True)
 
     def single_point(self, structure: Atoms, shared: bool = False) -> Calculation:
         request = Request("single_point", self._method(structure), {}, structure.copy())
@@ -136,6 +121,13 @@ class Calculator:
         geometry = self.geometry and self.geometry.including(added)
         return replace(self, elements=self.elements | added, geometry=geometry)
 
+    def _head_start(self, phase: Phase) -> Request | None:
+        """What this MLIP offers DFT. From other moments than a candidate's, the same compound
+        could end in another spin state, and would then lie off its own hull."""
+        if not phase.settled:
+            return self.reference(phase).request
+        return self.single_point(phase.structure, True).request if phase.lacks_moments else None
+
     def _method(self, structure: Atoms) -> Json:
         elements = set(structure.symbols)
         return self.oracle.method(sorted(elements), sorted(elements | self.elements))
@@ -148,28 +140,3 @@ class Calculator:
                 self.oracle, request, outcome or self.fetch(request), shared
             )
         return self.asked[request.key]
-
-
-@lru_cache(maxsize=16)
-def _unrestrained(oracle: Oracle) -> Oracle:
-    """A singlet O2 or an unrelaxed metal would shift every energy that is measured from it."""
-    config, changes = oracle.config, {}
-    if getattr(config, "magnetic", None) is False:
-        changes["magnetic"] = "auto"
-    if getattr(config, "ionic", None) == "none" and not config.borrows_geometry:
-        changes["ionic"] = "native"
-    return type(oracle)(config.model_copy(update=changes)) if changes else oracle
-
-
-# A screen asks for the same few references thousands of times, and hashing is most of its work.
-@lru_cache(maxsize=8192)
-def _elements(phase: Phase) -> list[str]:
-    return sorted(set(phase.structure.symbols))
-
-
-@lru_cache(maxsize=8192)
-def _reference(phase: Phase, method: str, parent: Request | None, guess: Request | None) -> Request:
-    if parent:
-        return Request("single_point", json.loads(method), parent=parent)
-    options = {"cell": "fixed" if has_vacuum(phase.structure) else "full", "symmetry": True}
-    return Request("relax", json.loads(method), options, phase.structure, guess=guess)

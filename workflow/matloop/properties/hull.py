@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 
 from matloop.config.properties import HullConfig
 from matloop.errors import InputError
 from matloop.oracles.protocol import Oracle
 from matloop.properties.calculator import Calculator, Failed
-from matloop.properties.phases import Competitor, load_competitors
+from matloop.properties.competitors import Competitor, load_competitors
 from matloop.properties.recipe import Subject, is_mlip
 from matloop.properties.scale import energy, on_mp_scale
 
@@ -87,7 +88,8 @@ def _energies(
     needed = [*known, *map(_ground_state, sorted(fractions))]
     if calculator.mlip:
         rough, unranked = _energies(config, known, fractions, calculator.mlip)
-        needed = [*_near_hull(config, fractions, rough), *unranked]
+        with suppress(Failed):  # the MLIP lacks an element, and so can rule nothing out
+            needed = [*_near_hull(config, fractions, rough), *unranked]
     elif not load_competitors(config).off_scale and not _missing(known, fractions):
         needed = _near_hull(config, fractions, _published(known))
     relaxations = {one: calculator.reference(one.phase(calculator.oracle)) for one in needed}

@@ -9,7 +9,8 @@ import yaml
 from ase import Atoms
 
 from matloop.oracles.protocol import Oracle
-from matloop.properties.calculator import Failed, Phase
+from matloop.properties.calculator import Failed
+from matloop.properties.phase import Phase
 from matloop.properties.recipe import is_mlip
 
 GASES = {"H": "H2", "N": "N2", "O": "O2", "F": "F2", "Cl": "Cl2"}
@@ -45,7 +46,7 @@ def solid(symbol: str) -> Phase:
     moments = entry.get("moments", [0] * len(sites))
     if moments != "auto":
         atoms.set_initial_magnetic_moments(np.take(moments, atoms.arrays["spacegroup_kinds"]))
-    return Phase(symbol, atoms, settled=True)
+    return Phase(atoms, settled=True)
 
 
 @cache
@@ -55,7 +56,7 @@ def gas(name: str) -> Phase:
 
     molecule = g2[name]
     molecule.set_initial_magnetic_moments(molecule.get_initial_magnetic_moments())
-    return Phase(name, boxed(molecule), settled=True)
+    return Phase(boxed(molecule), settled=True)
 
 
 def boxed(molecule: Atoms) -> Atoms:
