@@ -5,6 +5,7 @@ Usage: python scripts/benchmarks/properties_mlip.py ../shared/data/elastic_binar
 
 import sys
 import tempfile
+import time
 from importlib.resources import files
 from pathlib import Path
 
@@ -36,21 +37,26 @@ def references() -> None:
     print(errors[errors.abs() > 0.12].round(2).to_dict())
 
 
-def moduli(folder: Path, strains: list[float]) -> None:
-    structures = read(folder / "structures.extxyz.gz", "::33")
-    published = pd.read_csv(folder / "table.csv", index_col="id")
-    for strain in strains:
-        elasticity.STRAIN["relax"] = strain
-        found = values(structures, "bulk_modulus shear_modulus")
-        for name in ("bulk_modulus", "shear_modulus"):
-            errors = (found[name] - published[name]).abs()
-            print(
-                f"strain {strain}, {name}: {errors.count()} of {len(structures)},"
-                f" MAE {errors.mean():.1f} GPa, median {errors.median():.1f},"
-                f" Spearman {found[name].corr(published[name], method='spearman'):.2f}"
-            )
+def moduli(structures: list, published: pd.DataFrame, strain: float, goals: str) -> None:
+    elasticity.STRAIN["relax"] = strain
+    began = time.process_time()
+    found = values(structures, goals)
+    print(f"strain {strain}: {time.process_time() - began:.1f} CPU s")
+    for name in goals.split():
+        labels = published[name.removeprefix("voigt_")]
+        errors = (found[name] - labels).abs()
+        print(
+            f"  {name}: {errors.count()} of {len(structures)},"
+            f" MAE {errors.mean():.1f} GPa, median {errors.median():.1f},"
+            f" Spearman {found[name].corr(labels, method='spearman'):.2f}"
+        )
 
 
 if __name__ == "__main__":
     references()
-    moduli(Path(sys.argv[1]), [0.01, 0.03])
+    folder = Path(sys.argv[1])
+    binaries = read(folder / "structures.extxyz.gz", "::33")
+    table = pd.read_csv(folder / "table.csv", index_col="id")
+    for strain in (0.01, 0.03):
+        for goals in ("bulk_modulus shear_modulus", "voigt_bulk_modulus"):
+            moduli(binaries, table, strain, goals)

@@ -55,7 +55,9 @@ def test_any_tensor_in_any_axes_is_recovered(group, seed, turned):
         True
     )
     tensor = ElasticTensor(np.mean([rough.transform(one) for one in operations], axis=0))
-    for name, expected in (("bulk_modulus", tensor.k_vrh), ("shear_modulus", tensor.g_vrh)):
+    moduli = {"bulk": tensor.k_vrh, "voigt_bulk": tensor.k_voigt, "shear": tensor.g_vrh}
+    for kind, expected in moduli.items():
+        name = f"{kind}_modulus"
         values = on_paper(atoms, name, hooke(tensor.voigt))[0].values
         assert values[name] == pytest.approx(expected, rel=1e-6)
 
@@ -75,6 +77,14 @@ def test_an_unstable_crystal_fails_however_stiff(constants):
     evaluation = on_paper(bulk("Cu"), "bulk_modulus", hooke(cubic(*constants)))[0]
     assert "elastically unstable" in evaluation.failures["bulk_modulus"]
     assert not evaluation.values
+
+
+def test_the_voigt_bulk_modulus_takes_two_cells_and_minds_no_shear():
+    name, unstable = "voigt_bulk_modulus", hooke(cubic(400, 410, -5))
+    evaluation, asked = on_paper(bulk("Cu"), name, unstable, make("espresso", symmetry=False))
+    assert evaluation.values[name] == pytest.approx(1220 / 3)
+    assert len(asked) == 3
+    assert "unstable" in on_paper(bulk("Cu"), name, hooke(cubic(10, -20, 5)))[0].failures[name]
 
 
 def test_a_cell_held_under_stress_says_so():
@@ -98,7 +108,9 @@ def perovskite(formula, edge):
 
 
 def test_chgnet_gives_the_pbe_moduli_of_strontium_titanate(tmp_path):
-    (entry,) = measure(tmp_path, perovskite("SrTiO3", 4), "bulk_modulus shear_modulus")
+    goals = "bulk_modulus voigt_bulk_modulus shear_modulus"
+    (entry,) = measure(tmp_path, perovskite("SrTiO3", 4), goals)
+    assert entry.values["voigt_bulk_modulus"] == pytest.approx(170, rel=0.1)
     assert entry.values["bulk_modulus"] == pytest.approx(170, rel=0.1)
     assert entry.values["shear_modulus"] == pytest.approx(108, rel=0.25)
 

@@ -34,6 +34,7 @@ def load_recipes(config: PropertiesConfig) -> dict[str, Recipe]:
         "formation_energy": Recipe(formation.formation_energy, "eV/atom"),
         "distortion_energy": Recipe(distortion.distortion_energy, "eV/atom", accepts=is_mlip),
         "bulk_modulus": Recipe(elasticity.bulk_modulus, "GPa", ("relax", "strain")),
+        "voigt_bulk_modulus": Recipe(elasticity.voigt_bulk_modulus, "GPa", ("relax", "strain")),
         "shear_modulus": Recipe(elasticity.shear_modulus, "GPa", ("relax", "strain")),
         "voltage": _configured(config.cathode, cathode.voltage, cathode.check, "V"),
         "capacity": _configured(config.cathode, cathode.capacity, cathode.check, "mAh/g", tasks=()),

@@ -18,6 +18,7 @@ RESIDUAL = 1.0
 VOIGT = np.array([[0, 0], [1, 1], [2, 2], [1, 2], [0, 2], [0, 1]])
 PATTERNS = np.vstack([np.hstack([np.eye(3), np.eye(3)]), np.eye(6)])
 """A stretch with the shear across it, which keeps a twofold axis, and then each strain alone."""
+SWELLING = np.array([[1.0, 1, 1, 0, 0, 0]])
 
 
 def bulk_modulus(subject: Subject, calculator: Calculator) -> float:
@@ -25,6 +26,14 @@ def bulk_modulus(subject: Subject, calculator: Calculator) -> float:
     voigt = stiffness[:3, :3].sum() / 9
     reuss = 1 / np.linalg.inv(stiffness)[:3, :3].sum()
     return (voigt + reuss) / 2
+
+
+def voigt_bulk_modulus(subject: Subject, calculator: Calculator) -> float:
+    """From two cells that keep the whole symmetry. It says nothing of stability against shear."""
+    (slope,) = _slopes(subject, calculator, SWELLING)
+    if (modulus := slope[:3].sum() / 9) <= 0:
+        raise Failed(f"elastically unstable: the bulk modulus is {modulus:.1f} GPa")
+    return modulus
 
 
 def shear_modulus(subject: Subject, calculator: Calculator) -> float:
@@ -42,30 +51,33 @@ def shear_modulus(subject: Subject, calculator: Calculator) -> float:
 
 def elastic_tensor(subject: Subject, calculator: Calculator) -> np.ndarray:
     """GPa, in Voigt order and the axes of the library's structure, with relaxed ions."""
-    structure = subject.structure
-    if has_vacuum(structure):
-        raise Failed("a cell with vacuum has no elastic moduli")
     symmetric = (calculator.geometry or calculator).oracle.config.symmetry
-    patterns, fit = _plan(find_symmetry(structure) if symmetric else no_symmetry(1))
-    step = STRAIN[calculator.oracle.rule]
-    relaxation = calculator.relax(structure)
-    pairs = [
-        [calculator.strain(relaxation, sign * step * pattern + 0.0) for sign in (1, -1)]
-        for pattern in patterns
-    ]
-    slopes = [np.subtract(more["stress"], less["stress"]) / (2 * step) for more, less in pairs]
-    stiffness = fit @ np.ravel(slopes) / GPa
-
+    patterns, fit = _plan(find_symmetry(subject.structure) if symmetric else no_symmetry(1))
+    stiffness = fit @ _slopes(subject, calculator, patterns).ravel()
     subject.notes["elastic_tensor"] = " ".join(
         f"C{i + 1}{j + 1}={stiffness[i, j]:.1f}"
         for i, j in combinations_with_replacement(range(6), 2)
         if abs(stiffness[i, j]) >= 0.05
     )
-    if (residual := np.abs(relaxation["stress"]).max() / GPa) > RESIDUAL:
-        subject.notes["residual_stress"] = f"{residual:.1f} GPa"
     if (softest := np.linalg.eigvalsh(stiffness)[0]) <= 0:
         raise Failed(f"elastically unstable: the tensor has an eigenvalue of {softest:.1f} GPa")
     return stiffness
+
+
+def _slopes(subject: Subject, calculator: Calculator, patterns: np.ndarray) -> np.ndarray:
+    """The stress per unit of each pattern of strain, in GPa, by central differences."""
+    if has_vacuum(subject.structure):
+        raise Failed("a cell with vacuum has no elastic moduli")
+    step = STRAIN[calculator.oracle.rule]
+    relaxation = calculator.relax(subject.structure)
+    pairs = [
+        [calculator.strain(relaxation, sign * step * pattern + 0.0) for sign in (1, -1)]
+        for pattern in patterns
+    ]
+    if (residual := np.abs(relaxation["stress"]).max() / GPa) > RESIDUAL:
+        subject.notes["residual_stress"] = f"{residual:.1f} GPa"
+    changes = [np.subtract(more["stress"], less["stress"]) for more, less in pairs]
+    return np.array(changes) / (2 * step * GPa)
 
 
 @lru_cache(maxsize=256)
