@@ -146,7 +146,10 @@ def test_dft_starts_an_element_from_its_own_minimum_and_a_candidate_from_the_mli
     assert guesses == [False, False, True]
 
 
-@pytest.mark.parametrize(("given", "expected"), [(None, 3.0), ([5, -5], 1.0)])
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [(None, 3), ([5, -5], 1), ([-5, 0], 3), ([0.01, -0.01], 3), (np.eye(3)[:2], 5**0.5)],
+)
 def test_chgnets_moments_take_their_signs_from_the_library(given, expected):
     alloy = bulk("FeCo", "cesiumchloride", a=2.85)
     alloy.set_initial_magnetic_moments(given)

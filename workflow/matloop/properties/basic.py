@@ -32,20 +32,29 @@ def band_gap(subject: Subject, calculator: Calculator) -> float:
 
 def magnetisation(subject: Subject, calculator: Calculator) -> float:
     relaxation = calculator.relax(subject.structure)
-    if is_mlip(calculator.oracle):
-        # CHGNet gives the size of each moment. Its direction is the library's, or else up.
-        given = subject.structure.get_initial_magnetic_moments().reshape(len(subject.structure), -1)
-        sizes = np.linalg.norm(given, axis=1, keepdims=True)
-        directions = np.divide(given, sizes, where=sizes > 0, out=0 * given) if sizes.any() else 1
-        order = "as in the library" if sizes.any() else "ferromagnetic"
-        subject.notes["magnetic_order"] = f"assumed {order}"
-        moments = directions * np.abs(relaxation["magmoms"])[:, None]
-        return float(np.linalg.norm(moments.mean(axis=0)))
-    return abs(relaxation["total_magnetisation"]) / len(relaxation.structure)
+    if not is_mlip(calculator.oracle):
+        return abs(relaxation["total_magnetisation"]) / len(relaxation.structure)
+    # CHGNet gives the size of each moment. Its direction is the library's, or else the majority's.
+    given = subject.structure.get_initial_magnetic_moments().reshape(len(subject.structure), -1)
+    directions = _directions(given)
+    if directions.any():
+        subject.notes["magnetic_order"] = "assumed as in the library"
+        directions[~directions.any(axis=1)] = _directions(given.sum(axis=0))
+    else:
+        subject.notes["magnetic_order"] = "assumed ferromagnetic"
+        directions[:, 0] = 1
+    moments = directions * np.abs(relaxation["magmoms"])[:, None]
+    return float(np.linalg.norm(moments.mean(axis=0)))
 
 
 def has_moments(oracle: Oracle) -> bool:
     return oracle.config.kind != "mace"
+
+
+def _directions(moments: np.ndarray) -> np.ndarray:
+    """Unit vectors, or zero for a moment under 0.1 μB, which is an earlier calculation's noise."""
+    sizes = np.linalg.norm(moments, axis=-1, keepdims=True)
+    return np.divide(moments, sizes, where=sizes >= 0.1, out=np.zeros(moments.shape))
 
 
 def _order(moments: list[float]) -> str:
