@@ -23,6 +23,8 @@ from matloop.library.formulas import reduced_formula
         ("Fe₀.₉₅O", {"Fe": 0.95, "O": 1}),
         ("Fe³⁺₂O₃", {"Fe": 2, "O": 3}),
         ("CuSO4·5H2O", {"Cu": 1, "S": 1, "O": 9, "H": 10}),
+        ("CaSO4·0.5H2O", {"Ca": 1, "S": 1, "O": 4.5, "H": 1}),
+        ("CsPb(I)3", {"Cs": 1, "Pb": 1, "I": 3}),
         ("C15 H24 O2", {"C": 15, "H": 24, "O": 2}),
         ("CsPb1Sn0I3", {"Cs": 1, "Pb": 1, "I": 3}),
     ],
@@ -36,6 +38,12 @@ def test_formula(text, expected):
 )
 def test_what_is_no_formula_is_refused(text):
     with pytest.raises(InputError, match="formula"):
+        parse_formula(text)
+
+
+@pytest.mark.parametrize("text", ["Fe(III)Cl3", "Cu(I)Cl", "Mn(IV)O2", "CuSO4.5H2O", "NaCl.2H2O"])
+def test_what_would_be_read_as_another_compound_is_refused(text):
+    with pytest.raises(InputError, match=r"oxidation state|hydrate"):
         parse_formula(text)
 
 

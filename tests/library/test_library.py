@@ -81,6 +81,11 @@ def test_the_formula_is_that_of_the_structure(load, write):
     assert list(library.table.formula) == ["I3PbCs", "CsPb0.625Sn0.375I3"]
 
 
+def test_the_column_called_formula_comes_before_others(load, write):
+    path = write("t.csv", "parent_formula,Formula\nNaCl,KCl\n")
+    assert list(load(table=path, inputs=["parent_formula", "Formula"]).table.formula) == ["KCl"]
+
+
 def test_a_table_with_structures(load, write, tmp_path):
     path = write("t.csv", "id,x\n02,1\n01,1\n03,1\n")
     (tmp_path / "cells").mkdir()

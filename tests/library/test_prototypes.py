@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import spglib
 from ase.build import bulk, fcc111
-from ase.constraints import FixAtoms
+from ase.constraints import FixAtoms, FixBondLength
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -186,6 +186,14 @@ def test_a_slab_as_the_template_keeps_its_fixed_atoms(load, tmp_path):
     assert sorted(alloy.constraints[0].index) == sorted(np.argsort(alloy.positions[:, 2])[:4])
     with pytest.raises(InputError, match="holds no Au"):
         load(prototype=tmp_path / "slab.vasp", sites={"Au": "Cu"})
+
+
+def test_a_template_cannot_pass_on_a_fixed_bond(load, tmp_path):
+    salt = bulk("NaCl", "rocksalt", a=5.64)
+    salt.set_constraint(FixBondLength(0, 1))
+    salt.write(tmp_path / "salt.traj")
+    with pytest.raises(InputError, match="remove the FixBondLengths"):
+        load(prototype=tmp_path / "salt.traj", sites={"Na": "K"})
 
 
 def test_a_template_passes_on_its_magnetic_order(load, tmp_path):

@@ -29,6 +29,7 @@ IBRAVS = [1, 2, 3, -3, 4, 5, -5, 6, 7, 8, 9, -9, 91, 10, 11, 12, -12, 13, -13, 1
 CASES = [
     *((f"ibrav={n}, {LENGTHS} celldm(4)=.1 celldm(5)=-.2 celldm(6)=.3", CRYSTAL) for n in IBRAVS),
     *((f"ibrav={n} A=7 B=8 C=9 cosAB=.1 cosAC=.2 cosBC=.3", CRYSTAL) for n in (5, -12, 14)),
+    ("ibrav=12, celldm=14, 2*1.2 celldm(4:4)=.1", CRYSTAL),
     ("ibrav=0", "CELL_PARAMETERS {angstrom}" + CELL + CRYSTAL.replace("crystal", "(alat)")),
     ("ibrav=0, A=1.2", "CELL_PARAMETERS alat" + CELL + "ATOMIC_POSITIONS bohr\nSi1 1 2 3"),
 ]
@@ -91,11 +92,14 @@ def test_space_groups(readings, group):
     assert group_equivalent([ours, theirs], tolerance=1e-3) == [0, 0]
 
 
-def test_fixed_atoms_and_opposite_moments(write):
-    system = "ibrav=1 A=2.87 starting_magnetization(1)=0.4 starting_magnetization( 2 ) = -0.4"
+@pytest.mark.parametrize("moments", ["(1)=0.4 starting_magnetization( 2 ) = -0.4", "=0.4, -0.4"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_fixed_atoms_and_opposite_moments(write, moments, ending):
+    system = f"ibrav=1 A=2.87 starting_magnetization{moments}"
     cards = "ATOMIC_POSITIONS crystal\nSi1 0 0 0 0 0 0\n# centre\nSi1b .5 .5 .5 1 1 0"
     content = text(system, cards).replace("ntyp=1", "ntyp=2").replace(".upf", ".upf\nSi1b 1 b.upf")
-    atoms = read_structures(write("Fe.pwi", content.replace("Si1", "Fe"))).found["Fe"]
+    content = content.replace("Si1", "Fe").replace("\n", ending)
+    atoms = read_structures(write("Fe.pwi", content)).found["Fe"]
     assert list(atoms.get_initial_magnetic_moments()) == [3.2, -3.2]
     atoms.set_positions(atoms.positions + 1)
     assert atoms.positions == pytest.approx(np.array([[0, 0, 0], [2.435, 2.435, 1.435]]))
@@ -105,6 +109,8 @@ def test_fixed_atoms_and_opposite_moments(write):
     ("content", "cause"),
     [
         (text("ibrav=2", CRYSTAL), "neither celldm(1) nor A"),
+        (text("ibrav=2, A=5,43", CRYSTAL), "decimal point"),
+        (text("ibrav=2, A=5", CRYSTAL.replace("crystal", "direct")), "use crystal"),
         (text("ibrav=4, A=3", CRYSTAL), "needs more lengths"),
         (text("ibrav=1, A=5", CRYSTAL).replace("nat=2", "nat=3"), "too few lines"),
         (text("space_group=225, A=5", "ATOMIC_POSITIONS crystal_sg\nSi1 4a"), "Wyckoff"),

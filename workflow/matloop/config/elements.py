@@ -12,6 +12,7 @@ ELEMENTS = tuple(
     Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf
     Es Fm Md No Lr Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og""".split()  # noqa: SIM905
 )
+NUMBER = {symbol: number for number, symbol in enumerate(ELEMENTS, start=1)}
 MOLECULES = {"MA": {"C": 1, "N": 1, "H": 6}, "FA": {"C": 1, "N": 2, "H": 5}}
 """Methylammonium and formamidinium."""
 
@@ -21,6 +22,11 @@ _AMOUNT = r"\d+/[1-9]\d*|\d+\.\d+|\.\d+|\d+"
 _TOKEN = re.compile(rf"({SYMBOL}|[)\]}}])\s*({_AMOUNT})?|([(\[{{])|(\S)")
 _ADDUCT = re.compile(rf"\s*({_AMOUNT})?(.*)", re.DOTALL)
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
+_MISLEADING = {
+    r"(?<=[A-Za-z])\((I{2,3}|IV|VI+|[IV](?!\)[\d.]))\)": "leave out the oxidation state",
+    r"(?<!\D0)\.\d+\s*H2O\s*$": "write a hydrate with a raised dot, as in CuSO4·5H2O",
+}
+"""Text that would be read as another compound: Fe(III) is no iodide, and O4.5 is not meant."""
 _VARIABLE = r"\(([^()]*[a-z][^()]*)\)"
 _SHARE = re.compile(rf"\s*({SYMBOL})\s*(?:({_AMOUNT})|{_VARIABLE})?\s*")
 
@@ -42,6 +48,9 @@ def count_elements(formula: str) -> dict[str, float]:
     total: dict[str, float] = {}
     for part in re.split("[·•∙⋅]", _ascii(formula)):  # as in CuSO4·5H2O
         amount, rest = _ADDUCT.findall(part)[0]
+        for pattern, fix in _MISLEADING.items():
+            if re.search(pattern, rest):
+                raise ValueError(fix)
         _add(total, _count(rest), _number(amount))
     total = {element: amount for element, amount in total.items() if amount}
     if not total:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from matloop.config.base import suggest
-from matloop.config.elements import ELEMENTS, MOLECULES
+from matloop.config.elements import ELEMENTS, MOLECULES, SYMBOL
 
 SITES = {
     "perovskite": ("A", "B", "X"),
@@ -58,9 +58,9 @@ def check_room(prototype: Path | str | None, site: str, occupant: str) -> None:
     """Refuse a molecule on a site that is meant for an atom."""
     if isinstance(prototype, Path) or (str(prototype).endswith("perovskite") and site in CAGES):
         return
-    for molecule in MOLECULES:
-        if re.search(f"{molecule}(?![a-z])", occupant):
-            raise ValueError(f"{molecule} fits only the A site of a perovskite, not site {site}")
+    for symbol in re.findall(SYMBOL, occupant):
+        if symbol in MOLECULES:
+            raise ValueError(f"{symbol} fits only the A site of a perovskite, not site {site}")
 
 
 def check_sites(

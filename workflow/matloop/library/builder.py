@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from matloop.config.elements import ELEMENTS, MOLECULES, shares
+from matloop.config.elements import MOLECULES, NUMBER, shares
 from matloop.config.library import MAX_ATOMS, LibraryConfig
 from matloop.errors import InputError
 from matloop.library.alloys import default_supercell, nearest_counts, orderings
@@ -92,7 +92,7 @@ def _structure(prototype: Prototype, species: tuple[str, ...], scale: float) -> 
                 symbol, None if prototype.axes is None else prototype.axes[at]
             )
         else:
-            atoms, offsets = (ELEMENTS.index(symbol) + 1,), np.zeros((1, 3))
+            atoms, offsets = (NUMBER[symbol],), np.zeros((1, 3))
         numbers += atoms
         positions.append(centre + offsets)
         origins += [at] * len(atoms)

@@ -21,11 +21,25 @@ _WRITTEN = {
     )
     for mark, thousands in (".,", ",.")
 }
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+_TYPOGRAPHY = str.maketrans("−–－\u00a0\u202f\u2009’．，", "---   '.,")
 
 
 def loose(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", name).strip().casefold()
+    """A header, whatever its letter case, spaces and punctuation."""
+    return _spaced(name).strip()
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", name).casefold()
+
+
+def matching(table: pd.DataFrame, pattern: str) -> list[str]:
+    """The headers that a pattern such as z_* names. Any other name stands for itself."""
+    if "*" not in pattern or pattern in table.columns:
+        return [pattern]
+    wanted = ".*".join(re.escape(_spaced(part)) for part in pattern.split("*"))
+    found = [name for name in table.columns.drop("id") if re.fullmatch(wanted, _spaced(name))]
+    return found or [pattern]
 
 
 def find_column(table: pd.DataFrame, name: str) -> str | None:
@@ -43,7 +57,10 @@ def column(table: pd.DataFrame, name: str) -> pd.Series:
     header = find_column(table, name)
     if header is None:
         hint = suggest(name, table.columns)
-        raise InputError(f"{table.attrs['path']} has no column '{name}': {hint}")
+        raise InputError(
+            f"{table.attrs['path']} has no column '{name}' in line {table.attrs['header']}, "
+            f"which was read as its header: {hint}"
+        )
     return table[header]
 
 
@@ -51,15 +68,17 @@ def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
     """A column as floats, with NaN for an empty cell."""
     values, unread = try_numbers(table, name)
     if unread.any():
-        raise InputError(not_a_number(table, name, table.index[unread][0]))
+        line = table.index[unread][0]
+        raise InputError(at_line(table, line, not_a_number(column(table, name)[line], name)))
     return values
 
 
-def not_a_number(table: pd.DataFrame, name: str, line: int) -> str:
-    return (
-        f"{table.attrs['path']}, line {line}: '{column(table, name)[line]}' under {name} is not "
-        "a number: write one like 1234.5, with no unit"
-    )
+def at_line(table: pd.DataFrame, line: int, cause: str) -> str:
+    return f"{table.attrs['path']}, line {line}: {cause}"
+
+
+def not_a_number(text: str, name: str) -> str:
+    return f"'{text}' under {name} is not a number: write one like 1234.5, with no unit"
 
 
 def try_numbers(table: pd.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +131,5 @@ def _decimal_mark(table: pd.DataFrame, name: str, texts: np.ndarray) -> str:
     if not doubtful:
         return mark
     line = table.index[column(table, name) == doubtful[0]][0]
-    raise InputError(
-        f"{table.attrs['path']}, line {line}: '{doubtful[0]}' under {name} is ambiguous. "
-        "Use one decimal mark throughout, and no thousands separator."
-    )
+    fix = "Use one decimal mark throughout, and no thousands separator."
+    raise InputError(at_line(table, line, f"'{doubtful[0]}' under {name} is ambiguous. {fix}"))

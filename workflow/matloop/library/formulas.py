@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
-from math import gcd, isclose
+from math import gcd
 
-from matloop.config.elements import ELEMENTS, SYMBOL, count_elements
+from matloop.config.elements import ELEMENTS, NUMBER, SYMBOL, count_elements
 from matloop.errors import InputError
 
 NOBLE_GASES = (0, 2, 10, 18, 36, 54, 86, 118)
@@ -27,13 +27,19 @@ def elements_in(formulas: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({element for symbol in symbols for element in count_elements(symbol)}))
 
 
+def formula_units(
+    amounts: Mapping[str, float], formula: Mapping[str, float], tolerance: float
+) -> float:
+    """How many times these amounts hold the formula, or zero if they are another compound."""
+    if amounts.keys() != formula.keys():
+        return 0.0
+    units = sum(amounts.values()) / sum(formula.values())
+    agree = all(abs(amounts[symbol] / (units * n) - 1) < tolerance for symbol, n in formula.items())
+    return units if agree else 0.0
+
+
 def same_composition(first: str, second: str) -> bool:
-    if first == second:
-        return True
-    ours, theirs = parse_formula(first), parse_formula(second)
-    ratio = sum(ours.values()) / sum(theirs.values())
-    agree = (isclose(ours[symbol], n * ratio, rel_tol=1e-3) for symbol, n in theirs.items())
-    return ours.keys() == theirs.keys() and all(agree)
+    return first == second or formula_units(parse_formula(first), parse_formula(second), 1e-3) > 0
 
 
 def write_formula(amounts: Iterable[tuple[str, float]]) -> str:
@@ -50,7 +56,7 @@ def reduced_formula(atomic_numbers: Iterable[int]) -> str:
 @cache
 def rank(symbol: str) -> tuple[float, int]:
     """IUPAC's order in a formula, as in LiFePO4: by group, and the heaviest of a group first."""
-    number = ELEMENTS.index(symbol) + 1
+    number = NUMBER[symbol]
     period = bisect_left(NOBLE_GASES, number)
     from_start, to_end = number - NOBLE_GASES[period - 1], NOBLE_GASES[period] - number
     if symbol == "H":

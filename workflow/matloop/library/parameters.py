@@ -7,7 +7,8 @@ import pandas as pd
 
 from matloop.config.library import LibraryConfig
 from matloop.config.parameters import Parameter
-from matloop.library.row_keys import row_keys, texts
+from matloop.library.frames import cross, map_distinct
+from matloop.library.row_keys import row_keys
 
 
 def list_points(config: LibraryConfig) -> pd.DataFrame:
@@ -20,13 +21,6 @@ def list_points(config: LibraryConfig) -> pd.DataFrame:
         low, high = constraint.bounds
         points = points[(total >= low - 1e-9) & (total <= high + 1e-9)]
     return points.reset_index(drop=True)
-
-
-def cross(lists: dict[str, list]) -> pd.DataFrame:
-    """Every combination, with the last column varying fastest."""
-    grid = np.indices([len(values) for values in lists.values()], dtype=np.int32)
-    columns = zip(lists.items(), grid, strict=True)
-    return pd.DataFrame({name: pd.Series(v).to_numpy()[at.ravel()] for (name, v), at in columns})
 
 
 def _values(parameter: Parameter) -> list:
@@ -59,4 +53,4 @@ def _labels(name: str, values: pd.Series, config: LibraryConfig) -> np.ndarray:
     def label(value: Any) -> str:
         return f"{name}={value:.{digits}g}" if isinstance(value, float) else f"{name}={value}"
 
-    return texts(values, label)
+    return map_distinct(values, label)

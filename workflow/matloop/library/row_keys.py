@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
+
+from matloop.library.frames import map_distinct
 
 
 def row_keys(content: pd.DataFrame) -> list[str]:
@@ -16,15 +16,9 @@ def row_keys(content: pd.DataFrame) -> list[str]:
     prefix = json.dumps(names)
     for start in range(0, len(content), 50_000):
         chunk = content.iloc[start : start + 50_000]
-        for cells in zip(*(texts(chunk[name], _canonical) for name in names), strict=True):
+        for cells in zip(*(map_distinct(chunk[name], _canonical) for name in names), strict=True):
             keys.append(hashlib.sha256((prefix + ",".join(cells)).encode()).hexdigest()[:32])
     return keys
-
-
-def texts(values: pd.Series | np.ndarray, write: Callable[[Any], Any]) -> np.ndarray:
-    """`write` of each value, called once for each distinct one."""
-    codes, distinct = pd.factorize(values)
-    return np.array([write(value) for value in distinct.tolist()], dtype=object)[codes]
 
 
 def _canonical(value: Any) -> str:

@@ -16,8 +16,7 @@ from matloop.config.sites import site_sources
 from matloop.errors import InputError
 from matloop.library.builder import Builder
 from matloop.library.formulas import rank, write_formula
-from matloop.library.parameters import cross
-from matloop.library.row_keys import texts
+from matloop.library.frames import cross, map_distinct
 from matloop.store.keys import digest
 
 
@@ -87,7 +86,7 @@ def _realise(builder: Builder, site: str, occupant: str, fractions: dict[str, fl
 def _each(sites: pd.DataFrame, builder: Builder, function: Callable) -> dict[str, np.ndarray]:
     """`function` of each site and its occupant. A template's other sites keep their element."""
     return {
-        site: texts(sites.get(site, pd.Series(site, sites.index)), partial(function, site))
+        site: map_distinct(sites.get(site, pd.Series(site, sites.index)), partial(function, site))
         for site in builder.prototype.counts
     }
 
@@ -104,7 +103,9 @@ def formulas(sites: pd.DataFrame, builder: Builder) -> np.ndarray:
         ends = occupants[site] != occupants.get(following, "")
         for count in set(positions[ends].tolist()):
             rows = ends & (positions == count)
-            written[rows] += texts(occupants[site][rows], partial(builder.formula_part, count))
+            written[rows] += map_distinct(
+                occupants[site][rows], partial(builder.formula_part, count)
+            )
         positions[ends] = 0
     return written
 

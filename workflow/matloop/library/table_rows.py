@@ -1,6 +1,5 @@
 """The rows of a library's table: their ids, their inputs and their sites, and nothing else."""
 
-import re
 import unicodedata
 from collections.abc import Callable
 
@@ -12,9 +11,17 @@ from matloop.config.library import LibraryConfig
 from matloop.config.sites import check_room
 from matloop.errors import InputError
 from matloop.library.builder import Builder
-from matloop.library.columns import column, find_column, loose, not_a_number, try_numbers
+from matloop.library.columns import (
+    at_line,
+    column,
+    find_column,
+    loose,
+    matching,
+    not_a_number,
+    try_numbers,
+)
 from matloop.library.formulas import parse_formula
-from matloop.library.row_keys import texts
+from matloop.library.frames import map_distinct
 from matloop.library.substitutions import sources
 
 Problems = dict[int, str]
@@ -22,7 +29,9 @@ Problems = dict[int, str]
 
 
 def formula_column(inputs: pd.DataFrame) -> str | None:
-    return next((name for name in inputs.columns if _holds_formulas(name)), None)
+    """The column called formula, or else the first with a name such as pretty_formula."""
+    names = filter(_holds_formulas, inputs.columns)
+    return min(names, key=lambda name: loose(name) != "formula", default=None)
 
 
 def _holds_formulas(name: str) -> bool:
@@ -30,7 +39,7 @@ def _holds_formulas(name: str) -> bool:
 
 
 def read_inputs(table: pd.DataFrame, config: LibraryConfig, problems: Problems) -> pd.DataFrame:
-    names = [name for pattern in config.inputs for name in _matching(table, pattern)]
+    names = [name for pattern in config.inputs for name in matching(table, pattern)]
     columns = {name: _input(table, name, problems) for name in dict.fromkeys(names)}
     inputs = pd.DataFrame(columns, index=table.index)
     if names:
@@ -40,19 +49,7 @@ def read_inputs(table: pd.DataFrame, config: LibraryConfig, problems: Problems) 
 
 def note(table: pd.DataFrame, rows: pd.Series | np.ndarray, cause: str, problems: Problems) -> None:
     for line in table.index[rows]:
-        problems.setdefault(line, f"{table.attrs['path']}, line {line}: {cause}")
-
-
-def _matching(table: pd.DataFrame, pattern: str) -> list[str]:
-    if "*" not in pattern or pattern in table.columns:
-        return [pattern]
-    wanted = ".*".join(re.escape(_spaced(part)) for part in pattern.split("*"))
-    found = [name for name in table.columns.drop("id") if re.fullmatch(wanted, _spaced(name))]
-    return found or [pattern]
-
-
-def _spaced(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", name).casefold()
+        problems.setdefault(line, at_line(table, line, cause))
 
 
 def _input(table: pd.DataFrame, name: str, problems: Problems) -> np.ndarray:
@@ -62,21 +59,21 @@ def _input(table: pd.DataFrame, name: str, problems: Problems) -> np.ndarray:
     if find_column(table, name) == "id" or not _mostly_numbers(table, name):
         return _categories(cells)
     values, unread = try_numbers(table, name)
-    for line in table.index[unread]:
-        problems.setdefault(line, not_a_number(table, name, line))
+    for line, text in cells[unread].items():
+        problems.setdefault(line, at_line(table, line, not_a_number(text, name)))
     note(table, np.isnan(values), f"{name} is empty", problems)
     return values
 
 
 def _categories(cells: pd.Series) -> np.ndarray:
-    """Water and WATER are water. Case still tells Co from CO, and benzene from cyclohexane."""
+    """Beside water, WATER is water. Case still tells Co from CO, and benzene from cyclohexane."""
     words = {text for text in cells.unique() if len(text) > 3 and text.isalpha() and text.islower()}
 
     def spelling(text: str) -> str:
         word = unicodedata.normalize("NFKC", text).lower().rstrip(".")
         return word if word in words else text
 
-    return texts(cells, spelling if words else str)
+    return map_distinct(cells, spelling if words else str)
 
 
 def _mostly_numbers(table: pd.DataFrame, name: str) -> bool:
@@ -107,9 +104,9 @@ def _converted(
             causes[text] = str(error) if text else f"{name} is empty"
             return ""
 
-    converted = texts(cells, attempt)
+    converted = map_distinct(cells, attempt)
     for line, text in cells[cells.isin(causes)].items():
-        problems.setdefault(line, f"{table.attrs['path']}, line {line}: {causes[text]}")
+        problems.setdefault(line, at_line(table, line, causes[text]))
     return converted
 
 

@@ -26,7 +26,7 @@ def read_table(path: Path, sheet: str | None = None) -> pd.DataFrame:
     path = Path(path)
     excel = path.suffix.lower() in (".xlsx", ".xlsm")
     try:
-        table = _under_header(sheet_rows(path, sheet) if excel else text_rows(path), path)
+        header, table = _under_header(sheet_rows(path, sheet) if excel else text_rows(path), path)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: {SAVE_AS}") from None
     except (BadZipFile, KeyError):
@@ -42,16 +42,22 @@ def read_table(path: Path, sheet: str | None = None) -> pd.DataFrame:
         table = table.rename(columns={ids[0]: "id"})
     else:
         table.insert(0, "id", [f"row-{number + 1}" for number in range(len(table))])
-    table.attrs = {"path": str(path), "numbered": not ids, "marks": {"."} if excel else marks}
+    table.attrs = {
+        "path": str(path),
+        "header": header,
+        "numbered": not ids,
+        "marks": {"."} if excel else marks,
+    }
     return table
 
 
-def _under_header(rows: Iterator[Row], path: Path) -> pd.DataFrame:
+def _under_header(rows: Iterator[Row], path: Path) -> tuple[int, pd.DataFrame]:
+    """The header's line, and the table under it."""
     head = [row for row in islice(rows, HEAD) if not _is_comment(row[1])]
     if not head:
         raise InputError(f"{path} is empty")
     position = header_position(head)
-    header = head[position][1]
+    header_line, header = head[position]
     for name, count in Counter(filter(None, header)).items():
         if count > 1:
             raise InputError(f"{path} has {count} columns called '{name}': rename all but one")
@@ -61,10 +67,16 @@ def _under_header(rows: Iterator[Row], path: Path) -> pd.DataFrame:
             body[line] = cells if len(cells) == len(header) else _fitted(cells, header, path, line)
         if len(body) > MAX_CANDIDATES:
             raise InputError(f"{path} has more rows than the limit of {MAX_CANDIDATES:,}")
-    if body and loose(next(filter(None, next(reversed(body.values()))))) in FOOTERS:
-        body.popitem()
     table = pd.DataFrame(list(body.values()), index=list(body), columns=header, dtype=object)
-    return table.loc[:, table.columns != ""]
+    while len(table) and _ends_in_footer(table):
+        table = table.iloc[:-1]
+    return header_line, table.loc[:, table.columns != ""]
+
+
+def _ends_in_footer(table: pd.DataFrame) -> bool:
+    """A word such as mean is a category if the rows above use it too."""
+    first, label = next((at, cell) for at, cell in enumerate(table.iloc[-1]) if cell)
+    return loose(label) in FOOTERS and not table.iloc[:-1, first].eq(label).any()
 
 
 def _is_comment(cells: list[str]) -> bool:

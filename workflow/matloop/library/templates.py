@@ -23,11 +23,15 @@ def read_template(path: Path) -> Prototype:
         cause = refused[0] if refused else f"{path} holds {len(structures)} structures, not one"
         raise InputError(f"library.prototype: {cause}")
     (atoms,) = structures.values()
+    template = structure_to_json(atoms)
+    for constraint in template.get("constraints", ()):
+        if not constraint["kwargs"].keys() & {"indices", "a"}:
+            raise InputError(f"library.prototype: remove the {constraint['name']} from {path}")
     return Prototype(
         cell=atoms.cell.array,
         fractional=atoms.get_scaled_positions(wrap=False),
         labels=tuple(atoms.symbols),
-        template=structure_to_json(atoms),
+        template=template,
     )
 
 
@@ -58,6 +62,7 @@ def _moment(moment: np.ndarray, old: int, new: int) -> np.ndarray:
 
 
 def _moved(constraint: Json, origins: np.ndarray) -> Json:
+    """ASE lists a constraint's atoms under one of two names."""
     arguments = constraint["kwargs"]
     name = "indices" if "indices" in arguments else "a"
     indices = np.flatnonzero(np.isin(origins, arguments[name])).tolist()

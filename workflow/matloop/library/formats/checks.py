@@ -13,7 +13,7 @@ VACUUM = 6
 ORDER_IT = "Give an ordered cell, or a prototype with an alloy on that site"
 
 
-def check_size(count: int) -> None:
+def check_atom_count(count: int) -> None:
     if count > MAX_ATOMS:
         raise InputError(f"its {count:,} atoms are more than the limit of {MAX_ATOMS:,} in a cell")
 
@@ -30,7 +30,7 @@ def check_cell(cell: np.ndarray, count: int) -> None:
 
 def checked(atoms: Atoms) -> Atoms:
     """The same structure, periodic in all three directions, as every oracle treats it."""
-    check_size(len(atoms))
+    check_atom_count(len(atoms))
     cell, positions = atoms.cell.array, atoms.positions
     if not len(atoms):
         raise InputError("incomplete: it has no atoms")

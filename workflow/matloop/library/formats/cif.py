@@ -9,15 +9,20 @@ import numpy as np
 from ase import Atoms
 from ase.geometry import cellpar_to_cell
 
-from matloop.config.elements import ELEMENTS, count_elements
+from matloop.config.elements import ELEMENTS, NUMBER, count_elements
 from matloop.errors import InputError
 from matloop.library.formats.checks import ORDER_IT, check_cell
 from matloop.library.formats.cif_syntax import Block, blocks, numbers
 from matloop.library.formats.expansion import expanded
-from matloop.library.formats.text import decode, element_of
-from matloop.library.formulas import write_formula
+from matloop.library.formats.text import decode, element_of, letters_of
+from matloop.library.formulas import formula_units, write_formula
+from matloop.library.neighbours import pairs_within
 
 CELL = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma")
+LOOKALIKES = {"He", "Hf", "Hg", "Ho", "Os"}
+"""The elements whose labels, in capitals, are also usual for hydrogen and oxygen atoms."""
+LIGHT_BOND = 1.7
+"""Å. Longer than O–H, S–O and Si–O, and no longer than Os–O."""
 
 
 def read(data: bytes) -> Iterator[tuple[str, Atoms | str]]:
@@ -36,7 +41,7 @@ def _structure(block: Block) -> Atoms:
     declared = _declared_formula(block)
     sites = _sites(block, cellpar_to_cell(parameters), declared)
     check_cell(sites.cell.array, 1)
-    readings = [expanded(sites, group)[0] for group in _symmetries(block, parameters)]
+    readings = [_unit_cell(sites, group) for group in _symmetries(block, parameters)]
     if declared:
         matching = [atoms for atoms in readings if _formula_units(atoms, declared)]
         if not matching:
@@ -62,11 +67,18 @@ def _declared_formula(block: Block) -> dict[str, float]:
 
 
 def _formula_units(atoms: Atoms, declared: dict[str, float]) -> float:
-    """How many times the cell holds the formula, or zero if it holds another."""
-    counts = Counter(atoms.get_chemical_symbols())
-    units = len(atoms) / sum(declared.values())
-    agree = (abs(counts[symbol] / (units * n) - 1) < 0.015 for symbol, n in declared.items())
-    return units if counts.keys() == declared.keys() and all(agree) else 0.0
+    return formula_units(Counter(atoms.get_chemical_symbols()), declared, 0.015)
+
+
+def _unit_cell(sites: Atoms, operations: list[gemmi.Op]) -> Atoms:
+    """HO1 is hydrogen and OS1 is oxygen if they have a bond to show for it, and else Ho and Os."""
+    atoms, origins = expanded(sites, operations)
+    heavy = np.array(sites.info["lookalikes"])[origins]
+    if heavy.any():
+        bonded, _, _ = pairs_within(LIGHT_BOND, atoms.cell.array, atoms.positions)
+        heavy[bonded] = 0
+        atoms.numbers = np.where(heavy, heavy, atoms.numbers)
+    return atoms
 
 
 def _same_sites(first: Atoms, second: Atoms) -> bool:
@@ -97,7 +109,9 @@ def _sites(block: Block, cell: np.ndarray, declared: dict[str, float]) -> Atoms:
     if implied and "H" not in symbols:
         raise InputError("incomplete: it declares hydrogen but gives no positions for it. Add them")
     positions = coordinates @ cell if kind == "fract" else coordinates
-    return Atoms(symbols, positions=positions, cell=cell)
+    lookalikes = {one.upper(): NUMBER[one] for one in LOOKALIKES if one in (declared or ELEMENTS)}
+    others = [lookalikes.get(letters_of(names[at] or labels[at]), 0) for at in real]
+    return Atoms(symbols, positions=positions, cell=cell, info={"lookalikes": others})
 
 
 def _symmetries(block: Block, parameters: np.ndarray) -> list[list[gemmi.Op]]:

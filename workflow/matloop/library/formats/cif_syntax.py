@@ -61,7 +61,7 @@ def _spelling(tag: str) -> str:
 
 def blocks(text: str) -> list[Block]:
     found = [[_Entry(looped=False)]]
-    for token in _TOKEN.finditer(re.sub("\r\n?", "\n", text).rstrip("\x1a")):
+    for token in _TOKEN.finditer(text.rstrip("\x1a")):
         bare, entries = token["bare"] or "", found[-1]
         if bare.lower().startswith("data_"):
             found.append([_Entry(looped=False)])

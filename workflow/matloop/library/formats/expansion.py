@@ -4,7 +4,7 @@ import gemmi
 import numpy as np
 from ase import Atoms
 
-from matloop.library.formats.checks import check_size
+from matloop.library.formats.checks import check_atom_count
 from matloop.library.neighbours import pairs_within
 
 ROUNDING = 0.1
@@ -13,7 +13,7 @@ ROUNDING = 0.1
 
 def expanded(sites: Atoms, operations: list[gemmi.Op]) -> tuple[Atoms, np.ndarray]:
     """All images of the sites, and the site that each comes from."""
-    check_size(len(sites))
+    check_atom_count(len(sites))
     seitz = np.array([operation.float_seitz() for operation in operations])
     rotations, shifts = seitz[:, :3, :3], seitz[:, :3, 3]
     cell, fractional = sites.cell.array, sites.get_scaled_positions(wrap=False)
@@ -24,7 +24,7 @@ def expanded(sites: Atoms, operations: list[gemmi.Op]) -> tuple[Atoms, np.ndarra
     offsets = images() - fractional[:, None]
     offsets -= offsets.round()
     stays = np.linalg.norm(offsets @ cell, axis=2) < ROUNDING
-    check_size(round((len(seitz) / stays.sum(axis=1)).sum()))
+    check_atom_count(round((len(seitz) / stays.sum(axis=1)).sum()))
     # The mean of the images that coincide lies exactly on the special position.
     fractional += (offsets * stays[..., None]).sum(axis=1) / stays.sum(axis=1)[:, None]
     origins = np.arange(len(sites)).repeat(len(seitz))

@@ -9,7 +9,7 @@ from ase import Atoms
 from ase.io.extxyz import read_xyz
 
 from matloop.errors import InputError
-from matloop.library.formats.checks import check_size
+from matloop.library.formats.checks import check_atom_count
 from matloop.library.formats.text import decode
 
 _ID = re.compile(r"""(?:^|\s)id\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+))""")
@@ -40,7 +40,7 @@ def read(data: bytes) -> Iterator[tuple[str, Atoms | str]]:
 
 
 def _frame(count: int, comment: str, body: list[str]) -> Atoms:
-    check_size(count)
+    check_atom_count(count)
     if len(body) != count:
         raise InputError(f"incomplete: it declares {count} atoms and lists {len(body)}")
     lattice = _LATTICE.search(comment)

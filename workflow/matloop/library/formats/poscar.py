@@ -10,9 +10,9 @@ from ase.constraints import FixScaled
 
 from matloop.config.elements import ELEMENTS
 from matloop.errors import InputError
-from matloop.library.formats.checks import check_size
+from matloop.library.formats.checks import check_atom_count
 from matloop.library.formats.fixed import fixing
-from matloop.library.formats.text import decode
+from matloop.library.formats.text import decode, letters_of
 
 Words = list[str]
 
@@ -22,6 +22,11 @@ def read(data: bytes) -> Iterator[tuple[str, Atoms]]:
     lines = [words for line in rest if (words := re.split("[!#]", line)[0].split())]
     if len(lines) < 7:
         raise InputError("incomplete: it ends before the positions")
+    if not _is_number(lines[0][0]) or not all(map(_is_vector, lines[1:4])):
+        raise InputError(
+            "damaged: after one line of title come the scale and three cell vectors, "
+            "with decimal points"
+        )
     cell = np.array([_floats(words[:3]) for words in lines[1:4]])
     scale = np.array(_floats(list(takewhile(_is_number, lines[0][:3]))))
     if len(scale) == 1 and scale[0] < 0:  # the volume
@@ -34,8 +39,10 @@ def read(data: bytes) -> Iterator[tuple[str, Atoms]]:
     counts: list[int] = []
     while lines[0][0].isdecimal():
         counts += map(int, takewhile(str.isdecimal, lines.pop(0)))
-    check_size(sum(counts))
+    check_atom_count(sum(counts))
     selective = lines[0][0][0] in "sS"
+    if _is_vector(lines[selective]):
+        raise InputError("incomplete: write Direct or Cartesian on a line above the positions")
     cartesian = lines[selective][0][0] in "cCkK"
     rows = [words for words in lines[selective + 1 :][: sum(counts)] if len(words) >= 3]
     if len(rows) < sum(counts):
@@ -58,13 +65,16 @@ def _is_number(word: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[\d.][-+\d.eEdD]*", word))
 
 
+def _is_vector(words: Words) -> bool:
+    return len(words) >= 3 and all(map(_is_number, words[:3]))
+
+
 def _floats(words: Words) -> list[float]:
     return [float(word.lower().replace("d", "e")) for word in words]
 
 
 def _element(word: str) -> str | None:
-    """Of Fe, Fe_pv, Fe2+ or Fe/3a5c."""
-    symbol = re.split("[^A-Za-z]", word)[0].capitalize()
+    symbol = letters_of(word).capitalize()
     return symbol if symbol in ELEMENTS else None
 
 

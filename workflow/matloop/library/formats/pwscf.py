@@ -12,7 +12,7 @@ from ase.units import Bohr
 
 from matloop.errors import InputError
 from matloop.library.formats.bravais import conventional, lattice
-from matloop.library.formats.checks import check_size
+from matloop.library.formats.checks import check_atom_count
 from matloop.library.formats.expansion import expanded, primitive
 from matloop.library.formats.fixed import fixing
 from matloop.library.formats.text import decode, element_of
@@ -21,6 +21,7 @@ from matloop.library.formulas import NOBLE_GASES
 System = dict[str, float]
 """The numbers and flags of &system."""
 
+LENGTHS = ("a", "b", "c", "cosab", "cosac", "cosbc")
 OLDER_SETTINGS = (
     "B 1 1 2",
     "B 1 1 m",
@@ -56,6 +57,8 @@ def read(data: bytes) -> Iterator[tuple[str, Atoms]]:
         atoms.cell, alat = _cell(text, system)
         lengths = {"alat": alat, "": alat, "bohr": Bohr, "angstrom": 1.0}
         crystal = unit == "crystal"
+        if not crystal and unit not in lengths:
+            raise InputError(f"ATOMIC_POSITIONS {unit}: use crystal, angstrom, bohr or alat")
         atoms.positions = coordinates @ atoms.cell if crystal else coordinates * lengths[unit]
     fixed = [[flag == "0" for flag in (row[4:7] + ["1"] * 3)[:3]] for row in rows]
     atoms.set_constraint(fixing(np.array(fixed)[origins], FixCartesian))
@@ -74,18 +77,26 @@ def _system(text: str) -> System:
     namelist = re.search("&system([^/]*)", text, re.IGNORECASE)
     if not namelist:
         raise InputError("it is no pw.x input: it has no &system")
-    pairs = re.findall(r"(\w+\s*(?:\([^)]*\))?)\s*=\s*([^\s,]+)", namelist[1].lower())
-    system = {}
-    for name, value in pairs:
-        flag = re.match(r"\.?([tf])", value)
-        if value != "''":
-            system["".join(name.split())] = float(flag[1] == "t") if flag else _number(value)
+    system: System = {}
+    parts = re.split(r"(\w+)\s*(?:\(([^)]*)\))?\s*=", namelist[1].lower())[1:]
+    for name, index, written in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        # Strings have been emptied, and 2*0.5 is Fortran for two values.
+        found = re.findall(r"(?:(\d+)\*)?([^\s,']+)", written)
+        words = [word for repeats, word in found for _ in range(min(int(repeats or 1), 100))]
+        if name in ("celldm", "starting_magnetization"):  # a list fills an array from its index
+            first = int(index.partition(":")[0]) if index else 1
+            system |= {f"{name}({at})": _number(word) for at, word in enumerate(words, first)}
+        elif name in LENGTHS and len(words) > 1:
+            raise InputError(f"damaged: {name} has several values. Write it with a decimal point")
+        elif words:
+            flag = re.match(r"\.?([tf])", words[0])
+            system[name] = float(flag[1] == "t") if flag else _number(words[0])
     return system
 
 
 def _card(text: str, name: str, length: float) -> tuple[str, list[list[str]]]:
     """Its unit, and its rows of words."""
-    check_size(int(length))
+    check_atom_count(int(length))
     card = re.search(rf"^[ \t]*{name}\b(.*)", text, re.IGNORECASE | re.MULTILINE)
     lines = text[card.end() :].replace(",", " ").splitlines() if card else []
     rows = [words for line in lines if (words := line.split())][: int(length)]
@@ -144,7 +155,7 @@ def _space_group(system: System) -> tuple[gemmi.SpaceGroup, int]:
 
 
 def _moments(system: System, kinds: list[int], numbers: np.ndarray) -> np.ndarray:
-    """μB. Values that are all below one are fractions of the valence electrons."""
+    """μB. Values that are all at most one are fractions of the valence electrons."""
     given = np.array([system.get(f"starting_magnetization({kind})", 0) for kind in kinds])
     if np.abs(given).max() > 1:
         return given
