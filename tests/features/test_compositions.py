@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from matloop.config.elements import ELEMENTS
 from matloop.features import featurise
+from matloop.features.cations import as_ions
 from matloop.features.compositions import CHUNK, Compositions, in_chunks
 from matloop.features.magpie import statistics
 from matloop.features.oxidation import Filling
@@ -18,7 +19,7 @@ terms = st.tuples(
     st.sampled_from([*ELEMENTS, "MA", "FA", "(OH)"]),
     st.sampled_from(["", "0", "2", "10", "0.5", "0.250", "1.0", "1/3", ".5", "100"]),
 )
-formulas = st.lists(terms, max_size=5).map(lambda found: "".join(map("".join, found)) + "O")
+formulas = st.lists(terms, max_size=5).map(lambda found: "".join(map("".join, found)) + "S")
 
 
 @given(st.lists(formulas, min_size=1, max_size=6))
@@ -63,6 +64,9 @@ def test_a_row_does_not_depend_on_its_chunk():
         "BaSO4": {"S": 6},
         "Na2O2": {"O": -1},
         "MAPbI3": {"Pb": 2, "I": -1},
+        "(CH5N2)2SnI6": {"Sn": 4},
+        "(C4H9NH3)2(CH3NH3)Pb2I7": {"Pb": 2, "I": -1},
+        "NH4MnF3": {"Mn": 2},
         "NaOH": {"H": 1, "O": -2},
         "CdTe": {"Cd": 2, "Te": -2},
         "LiH": {"H": -1},
@@ -72,8 +76,50 @@ def test_a_row_does_not_depend_on_its_chunk():
 )
 def test_textbook_oxidation_states(formula, charges):
     numbers = np.array([[ELEMENTS.index(symbol) + 1 for symbol in charges]])
-    found = Filling.of(Compositions.from_formulas([formula], ionic=True)).ions(numbers).charge
+    found = Filling.of(as_ions(Compositions.from_formulas([formula]))).ions(numbers).charge
     assert found[0] == pytest.approx(list(charges.values()), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["MAPbI3", "CH3NH3PbI3", "CH6I3NPb", "[HC(NH2)2]0.5Cs0.5PbI3", "C(NH2)3PbI3", "NH4PbI3"],
+)
+def test_a_cation_is_found_however_it_is_spelt(tmp_path, formula):
+    blocks = featurise(table_of(tmp_path, formula=["CsPbI3", formula]), ["ions"])
+    for caesium, hybrid in blocks.values():
+        np.testing.assert_allclose(hybrid, caesium, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "formula", ["NaNH2", "Co(NH3)6Cl3", "K4Fe(CN)6·3H2O", "Ca(NO3)2·4H2O", "NaHCO3", "LiH"]
+)
+def test_other_compounds_of_hydrogen_hold_no_such_cation(formula):
+    compound = Compositions.from_formulas([formula])
+    assert (as_ions(compound).numbers == compound.numbers).all()
+
+
+def test_formulas_of_one_pattern_have_the_sites_of_their_prototype(tmp_path):
+    occupants = {"A": ["Cs", "MA", "Sr"], "B": ["Sr", "Pb0.25Sn0.75", "Ge"], "X": ["I2Br1", "Cl"]}
+    occupants["B"] += ["Ca", "Ti", "Mn", "Mg", "Ba"]
+    named = library_of(prototype="perovskite", sites=occupants)
+    spelt = named.table.formula.str.replace("MA", "(CH3NH3)")
+    assert "Sr2Cl3" in set(spelt)
+    found = featurise(table_of(tmp_path, formula=spelt), ["auto"])
+    for name, block in featurise(named, ["sites"]).items():
+        np.testing.assert_allclose(found[name], block, rtol=1e-4, atol=1e-4)
+
+
+def test_rounded_amounts_spill_on_to_no_other_site(tmp_path):
+    library = table_of(tmp_path, formula=["SrTiO3", "Ca0.33Sr0.33Ba0.33TiO3", "CaTiF3"])
+    _, titanium, _ = np.hsplit(featurise(library, ["sites"])["sites"], 3)
+    assert not np.ptp(titanium, axis=0).any()
+
+
+@pytest.mark.parametrize(
+    "texts", [["NaCl", "TiO2", "Al2O3"], ["AlNi", "NiTi", "AlTi"], ["Fe", "Ni"], ["NaCl", "KCl"]]
+)
+def test_formulas_whose_order_tells_nothing_have_no_sites(tmp_path, texts):
+    assert "sites" not in featurise(table_of(tmp_path, formula=texts), ["auto"])
 
 
 @given(formulas)

@@ -75,7 +75,7 @@ def test_a_pick_from_an_older_library_gets_features():
         ("magpie", {"t": [1, 2]}, "magpie needs formulas"),
         ("morgan", {"formula": ["NaCl"]}, "'smiles' in its name"),
         ("soap", {"formula": ["NaCl"]}, "library.structures"),
-        ("sites", {"formula": ["NaCl"]}, "sites needs"),
+        ("sites", {"formula": ["NaCl", "TiO2"]}, "sites needs"),
         ("columns", {"formula": ["NaCl"]}, "numbers or categories"),
         ("embedding", {"formula": ["NaCl"]}, "chgnet or mace"),
         ("auto", {"smiles": ["CCO", "C1CC"]}, "smiles of c1, 'C1CC', is not valid"),

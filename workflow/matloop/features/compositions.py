@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from matloop.config.elements import ELEMENTS, MOLECULES
+from matloop.config.elements import NUMBER, SYMBOL
 from matloop.features.elements import SIZE
 from matloop.library import parse_formula
 
 CHUNK = 2048
 """Rows at a time, which keeps the work in the processor's cache."""
-_NUMBER = {symbol: number for number, symbol in enumerate(ELEMENTS, start=1)}
-_MOLECULE = re.compile(f"(?:{'|'.join(MOLECULES)})(?![a-z])")
-_TERM = re.compile(rf"(?:{_MOLECULE.pattern}|[A-Z][a-z]?+)(?:[\d.]*[1-9]0*+)?+")
+_TERM = re.compile(rf"(?>{SYMBOL})(?:[\d.]*[1-9]0*+)?+")
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,10 @@ class Compositions:
 
     @classmethod
     def from_amounts(cls, amounts: sparse.csr_array) -> Self:
-        """From a matrix with a column for each atomic number. An empty row is all element 0."""
-        amounts.sum_duplicates()
+        """From a matrix with a column for each atomic number, in the order of its entries.
+
+        An empty row is all element 0.
+        """
         counts = np.diff(amounts.indptr)
         present = np.arange(max(counts.max(), 1)) < counts[:, None]
         numbers, shares = np.zeros(present.shape, np.uint8), np.zeros(present.shape)
@@ -40,28 +40,28 @@ class Compositions:
         return cls(np.where(present, numbers, numbers[:, :1]), shares / shares.sum(1)[:, None])
 
     @classmethod
-    def from_formulas(cls, formulas: Iterable[str], ionic: bool = False) -> Self:
-        """With `ionic`, MA and FA count as Cs: one large cation, whose own bonds are no band edge.
+    def from_formulas(cls, formulas: Iterable[str], as_written: bool = False) -> Self:
+        """Each element once, by atomic number, or else term by term as written.
 
         Libraries repeat their terms, such as O3, so each distinct term is parsed once.
         """
         rows, distinct = pd.factorize(np.array(list(formulas), dtype=object))
         split = [_terms(formula) for formula in distinct]
-        columns, terms = pd.factorize(np.array(list(chain.from_iterable(split)), dtype=object))
-        uses = sparse.csr_array(
-            (np.ones(len(columns)), columns, np.cumsum([0, *map(len, split)])),
-            shape=(len(distinct), len(terms)),
-        )
-        parsed = [parse_formula(_MOLECULE.sub("Cs", term) if ionic else term) for term in terms]
-        amounts = sparse.csr_array(
+        uses, terms = pd.factorize(np.array(list(chain.from_iterable(split)), dtype=object))
+        parsed = [parse_formula(term) for term in terms]
+        by_term = sparse.csr_array(
             (
                 [amount for term in parsed for amount in term.values()],
-                [_NUMBER[symbol] for term in parsed for symbol in term],
+                [NUMBER[symbol] for term in parsed for symbol in term],
                 np.cumsum([0, *map(len, parsed)]),
             ),
             shape=(len(terms), SIZE),
-        )
-        return cls.from_amounts(uses @ amounts)[rows]
+        )[uses]
+        starts = by_term.indptr[np.cumsum([0, *map(len, split)])]
+        amounts = sparse.csr_array((by_term.data, by_term.indices, starts), (len(distinct), SIZE))
+        if not as_written:
+            amounts.sum_duplicates()
+        return cls.from_amounts(amounts)[rows]
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -77,6 +77,7 @@ class Compositions:
 
 
 def _terms(formula: str) -> list[str]:
+    """A formula with brackets, fractions or zeros is left whole."""
     terms = _TERM.findall(formula)
     return terms if "".join(terms) == formula else [formula]
 

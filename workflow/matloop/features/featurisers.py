@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -41,8 +40,12 @@ STRUCTURES = Need(
     f"library.structures or library.prototype, and at most {MAX_STRUCTURES:,} candidates",
 )
 SITES = Need(
-    lambda m: len(m.occupants.columns) or STRUCTURES.met(m),
-    f"input columns that hold elements, or {STRUCTURES.what}",
+    lambda m: (
+        len(m.occupants.columns)
+        or (STRUCTURES.met(m) if m.library.has_structures else m.has_formulas and m.written_sites)
+    ),
+    "input columns that hold elements, formulas such as ABX3 in which two sites vary, "
+    f"or {STRUCTURES.what}",
 )
 SCREEN = Need(
     lambda m: m.screen is not None and STRUCTURES.met(m),
@@ -74,7 +77,8 @@ def check_features(library: Library, names: Sequence[str], can_screen: bool = Fa
         require("dscribe", "descriptors")
     if chosen & {"morgan", "descriptors"}:
         for column in materials.smiles_columns:
-            deque(molecules(materials, column), maxlen=0)
+            for _ in molecules(materials, column):
+                pass  # reading a molecule checks it
 
 
 def featurise(
@@ -98,17 +102,16 @@ def featurise(
 
 
 def _chosen(materials: Materials, names: Sequence[str]) -> list[str]:
-    possible = [name for name, (_, need) in FEATURISERS.items() if need.met(materials)]
     chosen = []
     for name in names:
         if name == "auto":
-            chosen += [name for name in _useful(materials) if name in possible]
-        elif name in possible:
-            chosen.append(name)
-        elif name in FEATURISERS:
-            raise InputError(f"search.features: {name} needs {FEATURISERS[name][1].what}")
-        else:
+            chosen += [one for one in _useful(materials) if FEATURISERS[one][1].met(materials)]
+        elif name not in FEATURISERS:
             raise InputError(f"search.features: unknown '{name}': {suggest(name, FEATURISERS)}")
+        elif FEATURISERS[name][1].met(materials):
+            chosen.append(name)
+        else:
+            raise InputError(f"search.features: {name} needs {FEATURISERS[name][1].what}")
     if not chosen:
         raise InputError("library.inputs: no column describes the candidates; an id does not")
     return list(dict.fromkeys(chosen))

@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from matloop.config.elements import ELEMENTS, MOLECULES
+from matloop.features.cations import as_ions
 from matloop.features.compositions import Compositions
 from matloop.features.environments import Environments
+from matloop.features.stoichiometry import site_shares
 from matloop.library import Library
 from matloop.library.table_rows import formula_column
 
@@ -57,9 +59,16 @@ class Materials:
 
     @cached_property
     def ionic_compositions(self) -> Compositions:
-        if "H" not in self.library.elements:  # so there is no MA or FA
-            return self.compositions
-        return Compositions.from_formulas(self.library.table.formula, ionic=True)
+        return as_ions(self.compositions)
+
+    @cached_property
+    def written(self) -> Compositions:
+        return Compositions.from_formulas(self.library.table.formula, as_written=True)
+
+    @cached_property
+    def written_sites(self) -> list[np.ndarray]:
+        """For each site that the formulas have in common, its share of each term of `written`."""
+        return site_shares(as_ions(self.written))
 
     @cached_property
     def relaxations(self) -> list[Result | None]:

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy import sparse
 
+from matloop.features.cations import as_ions
 from matloop.features.compositions import Compositions, in_chunks
 from matloop.features.elements import SIZE, magpie_table
 from matloop.features.environments import Environments
 from matloop.features.materials import Materials
 from matloop.features.oxidation import Filling
-from matloop.library.prototypes import PROTOTYPES
+from matloop.library.prototypes import PROTOTYPES, Prototype
 
 PROPERTIES = (
     *("MendeleevNumber", "Column", "Row", "CovalentRadius", "Electronegativity"),
@@ -21,19 +22,27 @@ def sites(materials: Materials) -> dict[str, np.ndarray]:
     named = materials.occupants
     if len(named.columns):
         atoms = [Compositions.from_formulas(named[site]) for site in named]
-        ions = [Compositions.from_formulas(named[site], ionic=True) for site in named]
-    else:  # not from the relaxed structures, which may have left their prototype
+        ions = [as_ions(site) for site in atoms]
+    elif materials.library.has_structures:  # as given: relaxed, they may have left their prototype
         atoms = ions = _by_coordination(Environments.of(materials.given_structures))
+    else:
+        atoms, ions = (
+            [Compositions(formulas.numbers, shares) for shares in materials.written_sites]
+            for formulas in (materials.written, as_ions(materials.written))
+        )
     blocks = {"sites": in_chunks(_elements, *atoms)}
     if materials.has_formulas:
         blocks["site_ions"] = in_chunks(_ions, materials.ionic_compositions, *ions)
-    prototype = PROTOTYPES.get(str(materials.library.config.prototype))
-    for pair in prototype.exchangeable if prototype else ():
+    if prototype := PROTOTYPES.get(str(materials.library.config.prototype)):
         for block in blocks.values():
-            by_site = dict(zip(named, np.hsplit(block, len(atoms)), strict=True))
-            one, other = (by_site[site] for site in pair)
-            one[:], other[:] = np.minimum(one, other), np.maximum(one, other)
+            _sort_pairs(dict(zip(named, np.hsplit(block, len(atoms)), strict=True)), prototype)
     return blocks
+
+
+def _sort_pairs(by_site: dict[str, np.ndarray], prototype: Prototype) -> None:
+    """In place, so that swapping two exchangeable sites changes no feature."""
+    for first, second in prototype.exchangeable:
+        by_site[first][:], by_site[second][:] = np.sort([by_site[first], by_site[second]], axis=0)
 
 
 def _elements(*occupants: Compositions) -> np.ndarray:
