@@ -4,6 +4,7 @@ from search.campaigns import Oracle, batch_of, bowl, problem_of
 
 from matloop.config.search import SearchConfig
 from matloop.search import fit, predict
+from matloop.search.learning import failures
 from matloop.search.learning.calibration import coverage
 
 POINTS, LABELS = bowl(1500)
@@ -46,6 +47,14 @@ def test_no_number_is_given_for_a_property_whose_size_nothing_shows(gap):
     for choice in batch_of(problem):
         assert choice.why["mean"] == {"energy": LABELS[choice.row]}
         assert choice.why["std"] == {"energy": 0}
+
+
+def test_the_chance_of_failure_is_learned_from_a_sample_of_many_results(monkeypatch):
+    monkeypatch.setattr(failures, "MOST", 150)
+    fails = POINTS[:, 0] > 0.8
+    found = forecast([Oracle({"y": np.where(fails, np.nan, LABELS)})], 450, surrogate="forest")
+    assert found.feasibility.mean() == pytest.approx(0.8, abs=0.04)
+    assert np.mean((found.feasibility < 0.5) == fails[450:]) > 0.95
 
 
 def test_a_gap_in_a_screen_is_not_reported_as_a_value():

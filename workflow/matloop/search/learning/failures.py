@@ -10,12 +10,17 @@ from matloop.search.problem import Problem
 from matloop.search.surrogates.censored import CensoredGP
 from matloop.search.surrogates.layout import Layout
 
+MOST = 1000  # results to learn from: the time grows with their cube
+
 
 def learn_failures(
     problem: Problem, inputs: Inputs, layout: Layout, seed: int
 ) -> tuple[CensoredGP | None, dict[str, Any]]:
     """A GP that is above zero where success is likely, and its diagnostics, if anything failed."""
     rows, worked = _outcomes(problem)
+    # At random, since favouring the failures would overstate their chance.
+    some = np.sort(np.random.default_rng(seed).permutation(len(rows))[:MOST])
+    rows, worked = rows[some], worked[some]
     if worked.all():
         return None, {}
     classifier = CensoredGP(None, layout, seed)
