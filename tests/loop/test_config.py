@@ -1,7 +1,9 @@
 import pytest
+from folders import Folder
 
 from matloop.errors import InputError
 from matloop.stages.campaign import Campaign
+from matloop.stages.check import check
 from matloop.stages.setup import Setup
 
 GOOD = """
@@ -74,3 +76,17 @@ def test_a_goal_uses_the_last_oracle_that_gives_it_or_the_one_named(tmp_path):
     members = load(tmp_path, text).members
     assert [member.required for member in members] == [("formation_energy",), ("bulk_modulus",)]
     assert "formation_energy" not in members[1].wanted  # its references would cost DFT
+
+
+def test_a_hybrid_that_could_not_relax_a_reference_is_refused_before_any_job(tmp_path, espresso):
+    """SSSP's files for Ag and Au are norm-conserving, and that for Cu is not."""
+    hybrid = {"kind": "espresso", "functional": "hse06", "ionic": "none"}
+    library = {"prototype": "rock_salt", "sites": {"A": ["Ag", "Cu"], "X": "Au"}}
+    settings = {"library": library, "objectives": {"band_gap": "maximize"}}
+    folder = Folder(tmp_path, settings | {"oracles": ["chgnet", hybrid]})
+    check(folder.campaign())
+    folder.edit(constraints={"formation_energy": {"max": 0}})
+    output = folder.snakemake(ok=False).partition("stopped early")[2]
+    assert all(words in output for words in ("not norm-conserving", "References are relaxed"))
+    assert not (tmp_path / "cache").exists()
+    assert not folder.campaign().setup.ledger.names()

@@ -175,6 +175,30 @@ def test_a_replay_leaves_the_campaign_beside_it_alone(done, tmp_path):
     assert replay(Setup.open(done.path), 1)[0]["calls"][0]["status"] == "ok"
 
 
+def test_a_program_that_met_a_full_disk_runs_again(tmp_path):
+    folder = parabola(tmp_path, budget=1)
+    script = tmp_path / "oracle.sh"
+    script.write_text(script.read_text().replace("no licence", "No space left on device"))
+    (tmp_path / "broken").write_text("0")
+    with pytest.raises(SiteError, match="No space"):
+        folder.run()
+    (tmp_path / "broken").unlink()
+    folder.run()
+    assert [row["status"] for row in folder.rows()] == ["ok"]
+
+
+def test_a_campaign_that_is_kept_open_catches_up_with_the_ledger(done):
+    kept = done.campaign()
+    assert len(kept.picks()) == 6
+    done.edit(search={"budget": 8, "batch": 2})
+    done.run()
+    kept.catch_up()
+    assert list(kept.history) == list(done.campaign().history)
+    sorted((done.path / "ledger").glob("*.json"))[2].unlink()
+    kept.catch_up()
+    assert list(kept.history) == list(done.campaign().history)
+
+
 def test_an_answer_that_could_not_be_stored_is_not_computed_again(tmp_path):
     folder = parabola(tmp_path, budget=1)
     full = OSError(errno.ENOSPC, "No space left on device")

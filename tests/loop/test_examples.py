@@ -13,8 +13,8 @@ from folders import Folder, parabola
 from matloop.config.source import read_source
 from matloop.stages import inline
 from matloop.stages.campaign import Campaign
+from matloop.stages.ending import finalists
 from matloop.stages.init import examples, init
-from matloop.stages.record import finalists
 from matloop.stages.results import standings
 from matloop.stages.setup import Setup
 

@@ -1,12 +1,12 @@
 """The real Snakemake on this machine."""
 
+import os
 import shutil
 import subprocess
-import sys
 
 import psutil
 import pytest
-from folders import Folder, count, parabola, until
+from folders import Folder, count, parabola, until, write_library
 
 
 def test_reruns_start_no_calculation(tmp_path):
@@ -70,6 +70,25 @@ def test_two_campaigns_that_want_one_key_compute_it_once(tmp_path, monkeypatch):
     assert list(count(tmp_path).values()) == [1, 1]
 
 
+def test_a_worker_is_replaced_when_an_input_is_edited_during_the_run(tmp_path):
+    folder = parabola(tmp_path, size=2, budget=3, batch=2, acquisition="random")
+    (tmp_path / "hold").touch()
+    run = folder.start()
+    until(lambda: count(tmp_path))
+    write_library(folder.path / "library.csv", range(3))
+    (tmp_path / "hold").unlink()
+    assert run.wait() == 0
+    assert sorted(folder.ids()) == ["c0", "c1", "c2"]
+
+
+def test_a_goal_that_no_oracle_gives_is_refused_by_a_dry_run(tmp_path):
+    folder = parabola(tmp_path)
+    folder.edit(oracles=[{"kind": "manual", "properties": ["z"]}])
+    output = folder.snakemake("-n", ok=False)
+    assert "objectives.y" in output
+    assert "Traceback" not in output
+
+
 def test_a_bad_config_is_a_message_and_no_traceback(tmp_path):
     output = parabola(tmp_path, bacth=2).snakemake("-n", ok=False)
     assert "did you mean 'batch'" in output
@@ -82,8 +101,7 @@ def test_the_snakefile_loads_neither_torch_nor_pymatgen(tmp_path):
     folder = Folder(
         tmp_path, {"library": library, "objectives": {"band_gap": "maximize"}, "oracles": oracles}
     )
-    program = shutil.which("snakemake")
-    imports = folder.call(sys.executable, "-X", "importtime", program, "-n")
+    imports = folder.snakemake("-n", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "matloop.stages.campaign" in imports
     assert " torch" not in imports
     assert " pymatgen" not in imports

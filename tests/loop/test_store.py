@@ -91,7 +91,7 @@ def test_the_ledger_reads_the_same_through_its_snapshot(tmp_path):
     ledger.events()
     ledger.append(entries[-1:])
     assert ledger.snapshot.exists()
-    assert [Entry.from_json(event["entries"][0]) for event in ledger.events()] == entries
+    assert [Entry.from_json(event["entries"][0]) for event in ledger.events().values()] == entries
 
 
 def test_a_record_from_a_newer_release_is_refused(tmp_path):

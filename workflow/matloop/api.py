@@ -8,14 +8,13 @@ import pandas as pd
 from ase import Atoms
 
 from matloop.stages import results
-from matloop.stages.campaign import Campaign as _Campaign
+from matloop.stages.campaign import changing
 from matloop.stages.intake import lab
 from matloop.stages.setup import Setup
 from matloop.stages.views import export, report
 from matloop.stages.views.status import status
 from matloop.stages.views.tally import open_to_read
 from matloop.store.keys import Json
-from matloop.store.locks import hold
 
 
 class Campaign:
@@ -41,10 +40,9 @@ class Campaign:
         """What the last oracle has answered, best first, with each goal's value."""
         campaign = open_to_read(self._setup())
         rows = [
-            {"id": candidate.id, "formula": candidate.formula, "feasible": one.feasible}
-            | {"front": one.front, **one.values}
+            {"id": campaign.id_of(one.entry), "formula": one.entry.candidate.formula}
+            | {"feasible": one.feasible, "front": one.front, **one.values}
             for one in results.standings(campaign)
-            for candidate in [campaign.candidate(one.entry)]
         ]
         names = ["id", "formula", *dict(campaign.config.goals), "feasible", "front"]
         return pd.DataFrame(rows, columns=names)
@@ -64,23 +62,20 @@ class Campaign:
 
     def ask(self) -> pd.DataFrame:
         """The batch to measure, with columns to fill in. Empty once the campaign is over."""
-        setup = self._setup()
-        with hold(setup.lock):
-            campaign = _Campaign(setup)
+        with changing(self._setup()) as campaign:
             awaited = lab.ask(campaign)
         form = io.StringIO(results.order_form(campaign))
         text = dict.fromkeys(["id", "formula", "failure"], object)
         options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
         batch = pd.read_csv(form, dtype=text, **options)
-        return batch.assign(id=[campaign.candidate(entry).id for entry in awaited])
+        return batch.assign(id=[campaign.id_of(entry) for entry in awaited])
 
     def tell(self, measurements: pd.DataFrame | str | Path, oracle: str | None = None) -> int:
         """Take a table with the columns of `ask`. Gives the number of candidates with news."""
-        setup = self._setup()
-        with hold(setup.lock), tempfile.TemporaryDirectory() as scratch:
+        with changing(self._setup()) as campaign, tempfile.TemporaryDirectory() as scratch:
             if isinstance(measurements, pd.DataFrame):
                 path = Path(scratch, "measurements.csv")
                 measurements.to_csv(path, index=measurements.index.name == "id")
             else:
                 path = Path(measurements)
-            return len(lab.tell(_Campaign(setup), path, oracle))
+            return len(lab.tell(campaign, path, oracle))

@@ -3,5 +3,5 @@ rule featurise:
     output:
         touch("work/runs/{run}/library.featurised"),
     localrule: True
-    shell:
-        "{STAGE:q} {output}"
+    run:
+        controller.workers.run(output[0], threads)

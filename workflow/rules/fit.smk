@@ -6,5 +6,5 @@ rule fit:
         touch("work/runs/{run}/{step}.fitted"),
     priority: 1
     localrule: True
-    shell:
-        "{STAGE:q} {output}"
+    run:
+        controller.workers.run(output[0], threads)

@@ -1,15 +1,14 @@
 import sys
 
-from matloop.stages.workflow import controller as steps
+from matloop.stages.workflow import inputs as steps
 from matloop.stages.workflow import resources as needs
+from matloop.stages.workflow.controller import Controller
 
-STAGE = [sys.executable, "-P", "-m", "matloop.stages.workflow.rules"]
 JOB = [sys.executable, "-P", "-m", "matloop.stages.workflow.job"]
 
 # Jobs read these rules too, but take their settings from the run that submitted them.
 if workflow.is_main_process:
-    given = workflow.config_settings
-    controller = steps.Controller(given.configfiles, given.config)
+    controller = Controller(workflow)
 
 # One selection or record at a time, so that each sees what the others did.
 workflow.register_resource("ledger", 1)

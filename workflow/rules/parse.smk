@@ -6,5 +6,5 @@ rule parse:
         touch("work/runs/{run}/{step}.parsed"),
     priority: 1
     localrule: True
-    shell:
-        "{STAGE:q} {output}"
+    run:
+        controller.workers.run(output[0], threads)

@@ -8,5 +8,5 @@ rule record:
     localrule: True
     resources:
         ledger=1,
-    shell:
-        "{STAGE:q} {output}"
+    run:
+        controller.workers.run(output[0], threads)

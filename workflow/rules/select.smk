@@ -8,5 +8,5 @@ checkpoint select:
     localrule: True
     resources:
         ledger=1,
-    shell:
-        "{STAGE:q} {output}"
+    run:
+        controller.workers.run(output[0], threads)

@@ -8,16 +8,19 @@ import subprocess
 import time
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from signal import Signals
 
 from matloop.config.external import CommandConfig
-from matloop.errors import InputError, SiteError
+from matloop.errors import Crash, InputError, SiteError
 from matloop.oracles.protocol import DirectOracle, Site, Work
 from matloop.store.calculation import Result
 from matloop.store.candidate import Candidate
 from matloop.store.keys import Json, file_digest
 
-SITE_CODES = {75, 126, 127, 129, 130, 135, 137, 143}
-"""EX_TEMPFAIL, and a shell's ways to say that a program was missing or was killed."""
+SITE_CODES = {75, 126, 127}
+"""EX_TEMPFAIL, and a shell's ways to say that a program is missing."""
+CANCELS = {Signals[f"SIG{name}"] for name in ("HUP", "INT", "TERM")}
+CRASHES = {Signals[f"SIG{name}"] for name in ("ILL", "ABRT", "BUS", "FPE", "KILL", "SEGV")}
 
 
 class CommandOracle(DirectOracle):
@@ -53,7 +56,7 @@ class CommandOracle(DirectOracle):
     def run(self, works: Sequence[Work], site: Site) -> Iterator[Result]:
         for work in works:
             work.folder.mkdir(parents=True, exist_ok=True)
-            logs = (work.folder / "stdout.txt", work.folder / "stderr.txt")
+            stdout, stderr = logs = (work.folder / "stdout.txt", work.folder / "stderr.txt")
             # Marks a clean end at once, in case the job dies before the result is in the cache.
             finished, code = work.folder / "core-hours", 0
             if finished.exists() and finished.stat().st_size:
@@ -62,22 +65,27 @@ class CommandOracle(DirectOracle):
                 started = time.monotonic()
                 code = self._call(work, site, *logs)
                 hours = (time.monotonic() - started) * site.cores / 3600
+                self._check_site(code, stderr)
                 if not code:
                     finished.write_text(str(hours))
-            output, errors = (log.read_text(errors="replace") for log in logs)
-            complaint = "".join(errors.strip().splitlines()[-1:])[:200]
-            if code < 0 or code in SITE_CODES or "No space left on device" in complaint:
-                raise SiteError(f"{self.config.command[0]} ended with status {code}: {complaint}")
-            answer = None if code else _last_object(output)
+            answer = None if code else _last_object(stdout.read_text(errors="replace"))
             cost = hours if self.config.cost is None else self.config.cost
             if answer is None:
                 cause = f"exit status {code}" if code else "printed no JSON object"
-                cause += f": {complaint}" if complaint else ""
+                cause += _complaint(stderr)
                 yield Result(failure=cause, cost=cost, provenance={"crashed": True}, files=logs)
                 continue
             failure = str(answer.pop("failure", None) or "") or None
             values = {name: _plain(value) for name, value in answer.items()}
             yield Result(values, failure=failure, cost=cost, files=logs)
+
+    def _check_site(self, code: int, stderr: Path) -> None:
+        program, complaint = self.config.command[0], _complaint(stderr)
+        signal = -code if code < 0 else code - 128  # as a shell reports it
+        if signal in CRASHES:
+            raise Crash(f"{program} died of {Signals(signal).name}{complaint}; see {stderr.parent}")
+        if code < 0 or signal in CANCELS or code in SITE_CODES or "No space left" in complaint:
+            raise SiteError(f"{program} ended with status {code}{complaint}")
 
     def _call(self, work: Work, site: Site, stdout: Path, stderr: Path) -> int:
         job = {"MATLOOP_FOLDER": str(work.folder.absolute()), "MATLOOP_CORES": str(site.cores)}
@@ -93,6 +101,11 @@ class CommandOracle(DirectOracle):
                 ).returncode
             except OSError as error:
                 raise SiteError(f"cannot start {self.config.command[0]}: {error}") from None
+
+
+def _complaint(stderr: Path) -> str:
+    lines = stderr.read_text(errors="replace").strip().splitlines()
+    return f": {lines[-1][:200]}" if lines else ""
 
 
 def _last_object(output: str) -> Json | None:

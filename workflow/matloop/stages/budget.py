@@ -1,6 +1,6 @@
 """What is left to spend."""
 
-from math import isnan
+from math import inf, isnan
 from statistics import fmean
 
 from matloop.stages.campaign import Campaign
@@ -9,11 +9,15 @@ from matloop.stages.panel import Member
 
 def budget_spent(campaign: Campaign) -> str | None:
     settings, left = campaign.config.search, cost_left(campaign)
-    if settings.calls and len(campaign.picks()) >= settings.calls:
+    if calls_left(campaign) <= 0:
         return f"the budget of {settings.calls} calls is spent"
     if left is not None and left <= 0:
         return f"the budget of {settings.max_cost:g} in cost is spent"
     return None
+
+
+def calls_left(campaign: Campaign) -> float:
+    return (campaign.config.search.calls or inf) - len(campaign.picks())
 
 
 def price(campaign: Campaign, member: Member) -> float:

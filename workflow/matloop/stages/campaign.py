@@ -1,6 +1,7 @@
 """A campaign: its oracles, its candidates and what is known of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +20,9 @@ from matloop.stages.rehearsal import rehearsed
 from matloop.stages.setup import Setup
 from matloop.store.cache import Cache
 from matloop.store.candidate import Candidate
-from matloop.store.keys import digest
+from matloop.store.keys import Json, digest
 from matloop.store.ledger import Entry
+from matloop.store.locks import hold
 
 SCREEN_SHARE = 0.1
 """An oracle covers the whole library if that costs at most this share of the budget."""
@@ -40,8 +42,11 @@ class Campaign:
             self.config = rehearsed(self.config, self.recipes)
         self.members = assemble(self.config, self.recipes)
         self.by_name = {member.name: member for member in self.members}
+        self.crash_log = setup.work / "crashes"
         self.memo: Path | None = setup.work
         self.derived: dict[str, Any] = {}
+        self._events: list[str] = []
+        """The names of those that `history` holds."""
 
     @property
     def last(self) -> Member:
@@ -59,7 +64,7 @@ class Campaign:
     def begin(self) -> None:
         if not self.setup.ledger.names():
             self.append()
-            self.__dict__.pop("identity", None)
+            vars(self).pop("identity", None)
 
     @cached_property
     def identity(self) -> str:
@@ -76,19 +81,33 @@ class Campaign:
         return remember(self.memo, "library", self.library_digest, lambda: load_library(settings))
 
     @cached_property
-    def _library_rows(self) -> dict[str, int]:
-        return dict(zip(self.library.table.key, range(len(self.library)), strict=True))
+    def library_rows(self) -> dict[str, int]:
+        return dict(zip(self.library.table.key.tolist(), range(len(self.library)), strict=True))
 
     @cached_property
     def history(self) -> History:
-        history = self.empty_history()
-        for event in self.setup.ledger.events():
+        self._events = []
+        return self._extended(self.empty_history(), self.setup.ledger.events())
+
+    def _extended(self, history: History, events: dict[str, Json]) -> History:
+        self._events += events
+        for event in events.values():
             facts = {name: fact for name, fact in event.items() if name != "entries"}
             history.add(map(Entry.from_json, event["entries"]), facts)
         return history
 
+    def catch_up(self) -> None:
+        """See what other processes have added to the ledger and the cache."""
+        names, known = self.setup.ledger.names(), len(self._events)
+        if known and names[:known] == self._events:
+            self._extended(self.history, self.setup.ledger.read(names[known:]))
+        else:
+            vars(self).pop("history", None)
+        for name in ("cache", "identity"):
+            vars(self).pop(name, None)
+
     def empty_history(self) -> History:
-        return History(self.members, self._library_rows, self.config.library.space is not None)
+        return History(self.members, self.library_rows, self.config.library.space is not None)
 
     def append(self, entries: Iterable[Entry] = (), **facts: Any) -> None:
         entries, history = list(entries), self.history
@@ -96,9 +115,10 @@ class Campaign:
         self.write(entries, facts)
         history.add(entries, facts)
 
-    def write(self, entries: list[Entry], facts: dict[str, Any]) -> None:
+    def write(self, entries: list[Entry], facts: Json) -> None:
         # The library holds a screened candidate's structure, and there may be very many.
-        self.setup.ledger.append(map(_without_screened_structure, entries), **facts)
+        brief = map(_without_screened_structure, entries)
+        self._events.append(self.setup.ledger.append(brief, **facts))
 
     @property
     def pool(self) -> Library:
@@ -108,15 +128,24 @@ class Campaign:
     def rows(self) -> dict[str, int]:
         """Each candidate's row in the pool, by key."""
         outsiders = enumerate(self.history.outsiders, len(self.library))
-        return self._library_rows | {key: row for row, key in outsiders}
+        return self.library_rows | {key: row for row, key in outsiders}
 
     def is_listed(self, entry: Entry) -> bool:
-        return entry.candidate.key in self._library_rows
+        return entry.candidate.key in self.library_rows
 
     def candidate(self, entry: Entry) -> Candidate:
         """As the library has it today: it may have been renamed."""
-        row = self._library_rows.get(entry.candidate.key)
+        row = self.library_rows.get(entry.candidate.key)
         return entry.candidate if row is None else self.library.candidate(row)
+
+    def id_of(self, entry: Entry) -> str:
+        """As `candidate(entry).id`, without building a structure."""
+        row = self.library_rows.get(entry.candidate.key)
+        return entry.candidate.id if row is None else self._ids[row]
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        return self.library.table.id.tolist()
 
     def nominal_cost(self, member: Member) -> float:
         if isinstance(member.oracle, DirectOracle):
@@ -147,13 +176,21 @@ class Campaign:
 
     def pending(self) -> list[Entry]:
         """What has yet to be answered, less the new work that a lowered budget no longer covers."""
-        beyond = {e.candidate.key for e in self.picks()[self.config.search.calls or 1 << 62 :]}
+        calls = self.config.search.calls
+        beyond = {entry.candidate.key for entry in self.picks()[calls:]} if calls else ()
         pending = (entry for entry in self.history if entry.status == "pending")
         return [e for e in pending if e.values or e.candidate.key not in beyond]
 
     def awaited(self) -> list[Entry]:
         """What a person has yet to tell."""
         return [e for e in self.pending() if self.by_name[e.oracle].oracle.rule == "manual"]
+
+
+@contextmanager
+def changing(setup: Setup) -> Iterator[Campaign]:
+    """The campaign, with its controller's lock held."""
+    with hold(setup.lock):
+        yield Campaign(setup)
 
 
 def _without_screened_structure(entry: Entry) -> Entry:

@@ -1,18 +1,19 @@
 """Serve requests with one oracle, and put the results in the cache."""
 
-import logging
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from ase import Atoms
 
-from matloop.errors import OutOfTime
+from matloop.errors import Crash, OutOfTime
 from matloop.oracles.protocol import Oracle, Site, Work
 from matloop.store.cache import Cache
 from matloop.store.calculation import Request, Result
+from matloop.store.crash_log import Case
 from matloop.store.locks import Busy, hold
 
 BULK = ("relax", "lookup")
@@ -21,17 +22,35 @@ CHUNK = 1000
 """A job that is killed loses at most this many of them."""
 
 
-def serve(
-    oracle: Oracle, requests: Sequence[Request], cache: Cache, site: Site, campaign: str
-) -> None:
-    """Prerequisites come before their followers. What is left over is for a later job."""
+class GivenUp(Exception):
+    """A calculation has crashed at its last attempt."""
 
-    def compute(works: list[Work]) -> None:
-        results = (
+
+def serve(
+    oracle: Oracle, requests: Sequence[Request], cache: Cache, site: Site, campaign: str, log: Path
+) -> None:
+    """Prerequisites come first. `campaign` is who pays, and `log` is its log of crashes."""
+
+    def compute(works: list[Work]) -> list[Result]:
+        results = [
             replace(result, provenance=result.provenance | {"campaign": campaign})
             for result in oracle.run(works, site)
-        )
+        ]
         cache.add(dict(zip((work.request for work in works), results, strict=True)))
+        return results
+
+    def compute_watched(work: Work) -> None:
+        case = Case.of(log, oracle.config.name, work.request.task, work.request.key)
+        earlier, proven = case.of_its_kind(), case.would_prove()
+        try:
+            (result,) = compute([work])
+        except Crash as crash:
+            case.note_crash(str(crash), proven)
+            if case.given_up:
+                raise GivenUp from crash
+            raise
+        for other in earlier if result.files and not result.failure else ():  # the program ran
+            other.note_that_another_worked()
 
     if oracle.rule in BULK:
         for start in range(0, len(requests), CHUNK):
@@ -39,14 +58,11 @@ def serve(
             while works := [work for request in chunk if (work := prepare(request, cache))]:
                 compute(works)
         return
-    try:
+    with suppress(OutOfTime, GivenUp):  # the lane's next step sees to what is left
         for request in requests:
             with suppress(Busy), hold(cache.lock_path(request.key)):
                 if work := prepare(request, cache):
-                    compute([work])
-    except OutOfTime:
-        logging.info("Out of time. The next job goes on from here.")
-        return
+                    compute_watched(work)
     _tidy(requests, cache)
 
 

@@ -21,6 +21,8 @@ class History:
         """By oracle and candidate key, in the order of picking. Outdated ones are pending."""
         self.foreign: dict[str, Entry] = {}
         """Imports made with other settings. They inform the search, and never win."""
+        self.crashed: dict[tuple[str, str], Entry] = {}
+        """By oracle and key, what is set aside because a program keeps crashing on it."""
         self.adopted: dict[tuple[str, str], tuple[Json, ...]] = {}
         """By physics and key, imported structures that stand in for the library's."""
         self.outsiders: dict[str, Candidate] = {}
@@ -35,11 +37,14 @@ class History:
         other = copy(self)
         other.entries = {name: dict(entries) for name, entries in self.entries.items()}
         other.foreign, other.outsiders = dict(self.foreign), dict(self.outsiders)
-        other.rounds = list(self.rounds)
+        other.rounds, other.crashed = list(self.rounds), dict(self.crashed)
         return other
 
     def __iter__(self) -> Iterator[Entry]:
         return (entry for entries in self.entries.values() for entry in entries.values())
+
+    def was_asked(self, oracle: str, key: str) -> bool:
+        return key in self.entries[oracle] or (oracle, key) in self.crashed
 
     def add(self, entries: Iterable[Entry], facts: Json) -> None:
         if "round" in facts:
@@ -51,17 +56,31 @@ class History:
                 if entry.status == "pending":
                     continue
                 self.foreign[key] = entry
-            elif not member:
-                continue
-            elif current := self._current(entry, member):
-                self.entries[member.name][key] = current
-            else:
-                self.entries[member.name].pop(key, None)
+            elif not (member and self._enter(entry, member)):
                 continue
             if entry.origin == "import" and entry.candidate.geometries:
                 self.adopted[physics, key] = entry.candidate.geometries
             if key not in self._listed:
                 self.outsiders.setdefault(key, entry.candidate)
+
+    def _enter(self, entry: Entry, member: Member) -> bool:
+        """Put it in the place of the pair's earlier entry. False if it does not count."""
+        key = entry.candidate.key
+        self.crashed.pop((member.name, key), None)
+        if entry.status in ("suspect", "crashed"):
+            if physics_of(entry.signature) == member.physics and not self._dropped(entry):
+                self.crashed[member.name, key] = replace(entry, oracle=member.name)
+        elif current := self._current(entry, member):
+            self.entries[member.name][key] = current
+            return True
+        self.entries[member.name].pop(key, None)
+        return False
+
+    def _dropped(self, entry: Entry) -> bool:
+        """The user has taken its candidate out of the library."""
+        return not (
+            self._invents or entry.origin == "import" or entry.candidate.key in self._listed
+        )
 
     def _member(self, name: str, physics: str, names_then: list[str]) -> Member | None:
         """Today's oracle for an entry. A new name on the same physics is a renaming."""
@@ -78,7 +97,7 @@ class History:
         imported, pending = entry.origin == "import", entry.status == "pending"
         valid = entry.signature == member.signature
         complete = pending or imported or set(entry.asked) >= {*member.wanted, *member.exact}
-        dropped = not (self._invents or imported or entry.candidate.key in self._listed)
+        dropped = self._dropped(entry)
         if dropped and (entry.origin == "screen" or pending or not valid):
             return None  # nothing more is spent on a candidate that the user took out
         told = entry.measurements and physics_of(entry.signature) == member.physics

@@ -2,14 +2,19 @@
 
 import os
 import time
+from contextlib import suppress
 
+from matloop.errors import Crash
+from matloop.stages import crashes
 from matloop.stages.batches import batches
 from matloop.stages.campaign import Campaign
 from matloop.stages.check import check
 from matloop.stages.compute import serve
+from matloop.stages.ending import wind_up
 from matloop.stages.evaluate import answer
 from matloop.stages.launch import site_for
-from matloop.stages.record import finalists, publishing_on_error, record, stop
+from matloop.stages.publish import publishing_on_error
+from matloop.stages.record import record
 from matloop.stages.select import next_entries
 from matloop.store.ledger import Entry
 
@@ -18,12 +23,12 @@ def run(campaign: Campaign) -> str:
     """Go on until the campaign stops or waits for a person, and say why."""
     check(campaign)
     campaign.begin()
+    crashes.open_log(campaign)
     fingerprint = campaign.setup.fingerprint()
     with publishing_on_error(campaign):
         reason = run_lanes(campaign)
-    if entries := finalists(campaign, 0):
-        finish(campaign, entries)
-    stop(campaign, reason, fingerprint)
+    while finalists := wind_up(campaign, 0, reason, fingerprint):
+        finish(campaign, finalists)
     return reason
 
 
@@ -49,14 +54,18 @@ def finish(campaign: Campaign, entries: list[Entry]) -> None:
         for number, entry in enumerate(entries):
             if number not in answers:
                 answered, calculations = answer(campaign, entry)
-                missing += calculations
-                if answered.status != "pending":
+                answered = crashes.set_aside(campaign, answered, calculations)
+                if answered.status == "pending":
+                    missing += calculations
+                else:
                     answers[number] = answered
         keys = {calculation.request.key for calculation in missing}
         if keys and keys == before:
-            time.sleep(1)  # another campaign is at work on them
+            time.sleep(1)  # another campaign is at work on them, or they have crashed
         before = keys
         for batch in batches(missing):
             site = site_for(batch.oracle, cores, device="auto")
-            serve(batch.oracle, batch.requests, campaign.cache, site, campaign.identity)
+            places = campaign.cache, site, campaign.identity, campaign.crash_log
+            with suppress(Crash):  # it is tried again
+                serve(batch.oracle, batch.requests, *places)
     record(campaign, [answers[number] for number in range(len(entries))])

@@ -1,7 +1,7 @@
 """Put a campaign into arrays for the search."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,8 +48,9 @@ def describe(campaign: Campaign) -> Description:
 
 def unscreened(campaign: Campaign, member: Member) -> list[int]:
     """The rows of the library that this oracle has not been asked about."""
-    entries = campaign.history.entries[member.name]
-    return [row for row, key in enumerate(campaign.library.table.key) if key not in entries]
+    crashed = (key for oracle, key in campaign.history.crashed if oracle == member.name)
+    keys = campaign.library_rows.keys() - campaign.history.entries[member.name].keys()
+    return sorted(campaign.library_rows[key] for key in keys.difference(crashed))
 
 
 def _describe(campaign: Campaign, screen: Member | None) -> Description:
@@ -99,9 +100,14 @@ def goals(campaign: Campaign) -> tuple[Goal, ...]:
 def pose(campaign: Campaign) -> Problem:
     history, space = campaign.history, campaign.config.library.space
     description, rows = describe(campaign), campaign.rows()
+    # In a space, a point that seems to be under way is the only one that is not proposed again.
+    aside = [replace(entry, status="pending") for entry in history.crashed.values() if space]
     evidence = [
         _evidence(
-            history.entries[member.name].values(),
+            [
+                *history.entries[member.name].values(),
+                *(e for e in aside if e.oracle == member.name),
+            ],
             rows,
             nominal_cost=campaign.nominal_cost(member),
             screened=member in campaign.screens,
@@ -112,7 +118,7 @@ def pose(campaign: Campaign) -> Problem:
         foreign = _evidence(history.foreign.values(), rows, nominal_cost=0.0, selectable=False)
         evidence.insert(0, foreign)
     available = np.arange(len(rows)) < (len(rows) if space else len(campaign.library))
-    available[list(description.duplicate_of)] = False
+    available[[*description.duplicate_of, *(rows[key] for _, key in history.crashed)]] = False
     return Problem(
         description.features,
         goals(campaign),
@@ -140,6 +146,7 @@ def _evidence(
         failed=np.array([entry.status == "failed" for entry in answered], bool),
         costs=np.array([entry.cost for entry in answered], float),
         pending=np.array([rows[e.candidate.key] for e in entries if e.status == "pending"], int),
+        imported=tuple(rows[e.candidate.key] for e in answered if e.origin == "import"),
         nominal_cost=nominal_cost,
         screened=screened,
         selectable=selectable,

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from matloop.errors import InputError
 from matloop.stages.campaign import Campaign
 from matloop.stages.check import check
+from matloop.stages.ending import blame_the_site
 from matloop.stages.inline import finish, run_lanes
-from matloop.stages.record import blame_the_site
 from matloop.stages.select import unfinished
 from matloop.stages.setup import Setup
 from matloop.store.cache import Cache
@@ -38,9 +38,11 @@ class _Replay(Campaign):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.memo, self.identity = None, "replay"
+        self._scratch = TemporaryDirectory()
+        self.crash_log = Path(self._scratch.name, "crashes")
         self.cache, self.history = _ReplayCache(setup.cache), self.empty_history()
 
-    def write(self, entries: list[Entry], facts: dict[str, Any]) -> None:
+    def write(self, entries: list[Entry], facts: Json) -> None:
         """No ledger is kept."""
 
 

@@ -19,8 +19,6 @@ from matloop.store.ledger import Entry
 
 def rows(campaign: Campaign) -> list[Json]:
     """One for each candidate and oracle that has an answer."""
-    table = campaign.library.table
-    ids = dict(zip(table.key, table.id, strict=True))
     methods = {member.name: member.oracle.describe() for member in campaign.members}
     answered = [entry for entry in campaign.history if entry.status != "pending"]
     listed = [(entry, entry.oracle, methods[entry.oracle]) for entry in answered]
@@ -29,7 +27,7 @@ def rows(campaign: Campaign) -> list[Json]:
     return [
         {_header(name): cell for name, cell in _cells(campaign, entry).items()}
         | {
-            "id": ids.get(entry.candidate.key, entry.candidate.id),
+            "id": campaign.id_of(entry),
             "formula": entry.candidate.formula,
             "round": entry.round,
             "oracle": oracle,
@@ -128,8 +126,8 @@ def standings(campaign: Campaign) -> list[Standing]:
     table = []
     for name, rule in campaign.config.goals:
         source = entries[campaign.answers(name, rule).name]
-        found = (source.get(entry.candidate.key, Entry(entry.candidate, "", "")) for entry in done)
-        table.append(np.array([entry.values.get(name, np.nan) for entry in found]))
+        found = (source.get(entry.candidate.key) for entry in done)
+        table.append(np.array([one.values.get(name, np.nan) if one else np.nan for one in found]))
     ranking = rank(goals(campaign), table)
     names = [name for name, _ in campaign.config.goals]
     return [

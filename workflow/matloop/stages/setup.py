@@ -72,10 +72,14 @@ class Setup:
         settings = json.dumps(self.source.settings, default=str)
         return digest([settings, self.config.files(), libraries])
 
+    def stamp(self) -> str:
+        """Sizes and times stand in for the content of the input files, which is slow to read."""
+        paths = (path for given in self.config.files() for path in (given, *given.rglob("*")))
+        return digest(sorted((p.name, (s := p.stat()).st_size, s.st_mtime_ns) for p in paths))
+
     def stop(self) -> Json | None:
         """The ledger's record of why the campaign stopped, if that still holds."""
         event = self.ledger.last()
         published = all((self.results / name).exists() for name in ("results.csv", "report.html"))
-        if published and "stop" in event and event["fingerprint"] == self.fingerprint():
-            return event
-        return None
+        final = published and "stop" in event and not event.get("again")
+        return event if final and event["fingerprint"] == self.fingerprint() else None

@@ -7,7 +7,7 @@ import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -17,6 +17,13 @@ from matloop.store.structures import structure_from_json, structure_to_json
 
 SHARD_FROM = 8
 """This many results share a file, since clusters limit the number of files."""
+
+
+@cache
+def _keys_in(shard: Path) -> list[str]:
+    """A shard never changes, so this outlives a view of the cache."""
+    with ZipFile(shard) as archive:
+        return [name.removesuffix(".json") for name in archive.namelist()]
 
 
 class Cache:
@@ -101,8 +108,7 @@ class Cache:
             index = self._shards[method] = {}
             for path in sorted((self.root / "shards" / method).glob("*.zip")):
                 with self._unless_damaged(path):
-                    names = self._open(path).namelist()
-                    index.update((name.removesuffix(".json"), path) for name in names)
+                    index.update(dict.fromkeys(_keys_in(path), path))
         return self._shards[method]
 
     @contextmanager

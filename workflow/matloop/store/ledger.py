@@ -31,7 +31,8 @@ class Entry:
     why: Json = field(default_factory=dict)
     asked: tuple[str, ...] = ()
     """The properties that were asked for."""
-    status: Literal["pending", "ok", "failed"] = "pending"
+    status: Literal["pending", "ok", "failed", "suspect", "crashed"] = "pending"
+    """The last two mean that it is set aside without an answer: see stages/crashes.py."""
     reason: str = ""
     values: dict[str, float] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)
@@ -76,19 +77,26 @@ class Ledger:
             return []
         return sorted(name for name in os.listdir(self.folder) if name.endswith(".json"))  # noqa: PTH208
 
-    def append(self, entries: Iterable[Entry] = (), **facts: Any) -> None:
+    def append(self, entries: Iterable[Entry] = (), **facts: Any) -> str:
+        """Gives the name of the new event."""
         event = {"format": FORMAT, "time": time.time(), **facts}
         event["entries"] = [entry.to_json() for entry in entries]
         # Numbered, not timed: the clocks of two nodes may disagree.
         names = self.names()
         number = int(names[-1].split("-")[0]) + 1 if names else 0
-        write_text(self.folder / f"{number:08d}-{uuid.uuid4().hex[:12]}.json", json.dumps(event))
+        name = f"{number:08d}-{uuid.uuid4().hex[:12]}.json"
+        write_text(self.folder / name, json.dumps(event))
+        return name
 
     def last(self) -> Json:
         names = self.names()
         return self._read(names[-1]) if names else {}
 
-    def events(self) -> list[Json]:
+    def read(self, names: Iterable[str]) -> dict[str, Json]:
+        return {name: event for name in names if (event := self._read(name))}
+
+    def events(self) -> dict[str, Json]:
+        """All of them, by name."""
         try:
             known = json.loads(self.snapshot.read_bytes())
         except (FileNotFoundError, ValueError):
@@ -96,7 +104,7 @@ class Ledger:
         events = {name: known.get(name) or self._read(name) for name in self.names()}
         if len(events.keys() - known.keys()) >= SNAPSHOT_AFTER:
             write_text(self.snapshot, json.dumps(events))
-        return [event for event in events.values() if event]
+        return {name: event for name, event in events.items() if event}
 
     def _read(self, name: str) -> Json:
         path = self.folder / name

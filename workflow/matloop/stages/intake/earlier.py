@@ -18,7 +18,7 @@ from matloop.stages.evaluate import calculator
 from matloop.stages.history import FOREIGN
 from matloop.stages.intake.matching import closest
 from matloop.stages.panel import Member
-from matloop.stages.record import publish
+from matloop.stages.publish import publish
 from matloop.store.calculation import Request, Result
 from matloop.store.candidate import Candidate
 from matloop.store.ledger import Entry

@@ -16,7 +16,7 @@ from matloop.stages.history import FOREIGN
 from matloop.stages.inline import run
 from matloop.stages.intake.sheet import read_measurements
 from matloop.stages.panel import Member
-from matloop.stages.record import publish
+from matloop.stages.publish import publish
 from matloop.store.keys import Json, file_digest
 from matloop.store.ledger import Entry
 

@@ -6,20 +6,21 @@ from dataclasses import replace
 from matloop.errors import InputError
 from matloop.stages.campaign import Campaign
 from matloop.stages.compute import BULK
-from matloop.stages.record import publish
+from matloop.stages.publish import publish
 from matloop.store.ledger import Entry
 
 
 def retry(campaign: Campaign, ids: Collection[str]) -> list[Entry]:
-    """Reopen these candidates, or all that failed. They keep their place in the budget."""
+    """Reopen these candidates, or all that failed or crashed."""
     failed = [
         entry
         for entry in campaign.history
         if entry.status == "failed" and entry.calculations
         if campaign.by_name[entry.oracle].oracle.rule not in BULK  # these would answer the same
-        if not ids or campaign.candidate(entry).id in ids
     ]
-    for name in set(ids) - {campaign.candidate(entry).id for entry in failed}:
+    failed += campaign.history.crashed.values()
+    failed = [entry for entry in failed if not ids or campaign.id_of(entry) in ids]
+    for name in set(ids) - {campaign.id_of(entry) for entry in failed}:
         raise InputError(f"no DFT or command calculation has failed for '{name}'")
     for address in {address for e in failed for address in (*e.calculations, *e.references)}:
         if (result := campaign.cache.get(address)) and result.failure:

@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from matloop.stages.setup import Setup
-from matloop.stages.workflow.controller import run_folder
-from matloop.stages.workflow.plan import SLURM_LOGS, Job, RunFolder
+from matloop.stages.workflow.plan import SLURM_LOGS, Job, RunFolder, run_folder
 from matloop.store import slurm
 from matloop.store.keys import Json
 from matloop.store.locks import holder

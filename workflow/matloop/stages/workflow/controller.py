@@ -1,4 +1,4 @@
-"""What the Snakefile calls: which step each lane takes next, and what each rule waits for.
+"""What the Snakefile calls: which step each lane takes next, and how a run starts and ends.
 
 A rerun must be instant, so this imports little more than the config.
 """
@@ -15,19 +15,22 @@ from typing import Any
 
 from matloop.errors import MatloopError
 from matloop.stages.setup import Setup
-from matloop.stages.workflow.plan import Job, RunFolder
+from matloop.stages.workflow.plan import run_folder
+from matloop.stages.workflow.workers import WorkerFailed, Workers
 from matloop.store.files import write_text
 
 
 class Controller:
-    def __init__(self, files: list[Path], overrides: dict[str, Any]) -> None:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow, given = workflow, workflow.config_settings
         try:
-            self.setup = Setup.open(Path(), files, overrides)
+            self.setup = Setup.open(Path(), given.configfiles, given.config)
             self.stopped = self.setup.stop()
+            self.workers = Workers(self.setup)
             if not self.stopped:
-                from matloop.stages.campaign import Campaign
-
-                Campaign(self.setup)  # refuses a goal that no oracle gives
+                self.workers.start()
+        except WorkerFailed:
+            sys.exit(1)
         except MatloopError as error:
             sys.exit(f"matloop: {error}")
         self._kind = "rehearsal" if self.setup.config.mlip_only else "campaign"
@@ -40,6 +43,8 @@ class Controller:
 
     def frontier(self) -> list[str]:
         """Each lane's next selection. Snakemake asks again whenever a selection ends."""
+        if settings := self._workflow.execution_settings:  # unset while the Snakefile is read
+            settings.use_threads = True  # or each `run:` would start another Snakemake
         if self.stopped:
             return [str(self._results / "results.csv")]
         ended = [lane for lane in range(len(self._steps)) if self._selection(lane).exists()]
@@ -101,29 +106,3 @@ def _hush() -> None:
     for handler in logger.handlers:
         if handler.name == "DefaultStreamHandler" and not logger.isEnabledFor(logging.DEBUG):
             handler.setLevel(logging.WARNING)
-
-
-def run_folder(run: str) -> RunFolder:
-    return RunFolder(Path("work", "runs", run))
-
-
-def job_of(wildcards: Any) -> Job:
-    return run_folder(wildcards.run).job(wildcards.job)
-
-
-def previous_step(wildcards: Any) -> list[str]:
-    run, (lane, number) = run_folder(wildcards.run), wildcards.step.split("-")
-    previous = f"{lane}-{int(number) - 1}"
-    busy = int(number) and run.plan(previous).entries
-    return [str(run.path / (f"{previous}.recorded" if busy else "library.featurised"))]
-
-
-def prerequisites(wildcards: Any) -> list[str]:
-    return [str(run_folder(wildcards.run).path / flag) for flag in job_of(wildcards).after]
-
-
-def planned_jobs(wildcards: Any) -> list[str]:
-    run = run_folder(wildcards.run)
-    return [
-        str(run.path / job.flag) for job in run.plan(wildcards.step).jobs if job.rule != "lookup"
-    ]

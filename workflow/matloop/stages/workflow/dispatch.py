@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import count
 from math import inf
 from statistics import median
@@ -41,6 +40,7 @@ def dispatch(
             batch.requests,
             campaign.cache.root,
             campaign.identity,
+            campaign.crash_log,
         )
         order.save(run, job.name)
         served_by |= dict.fromkeys(job.keys, job)
@@ -78,7 +78,6 @@ def _job(campaign: Campaign, name: str, batch: Batch, served_by: dict[str, Job])
     return replace(job, core_hours=hours, memory_mb=estimate.memory_mb)
 
 
-@cache
 def _slowness(campaign: Campaign, oracle: DftOracle) -> float:
     """How the latest candidates' real cost compared with their estimate."""
     entries = campaign.history.entries[oracle.config.name].values()

@@ -4,6 +4,8 @@ It reads neither the config nor the library, which may have been edited since it
 """
 
 import argparse
+import atexit
+import gc
 import pickle
 import time
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from pathlib import Path
 from matloop.config.oracle import OracleConfig
 from matloop.errors import SiteError
 from matloop.oracles import make_oracle
+from matloop.oracles.protocol import Oracle, Site
 from matloop.stages.compute import serve
 from matloop.stages.launch import site_for
 from matloop.stages.workflow.plan import Job, RunFolder
@@ -30,22 +33,28 @@ class Order:
     requests: list[Request]
     cache: Path
     campaign: str
+    crash_log: Path
 
     def save(self, run: RunFolder, name: str) -> None:
         with atomic(run.path / f"{name}.order") as file:
             pickle.dump(vars(self), file)
 
+    @classmethod
+    def load(cls, run: RunFolder, name: str) -> "Order":
+        return cls(**pickle.loads((run.path / f"{name}.order").read_bytes()))
 
-def calculate(run: RunFolder, name: str, cores: int = 1, **resources: str) -> None:
-    order = Order(**pickle.loads((run.path / f"{name}.order").read_bytes()))
+    def serve(self, oracle: Oracle, cache: Cache, site: Site) -> None:
+        if oracle.signature() != self.signature:
+            raise SiteError(
+                f"the files of oracle '{self.oracle.name}' are not those that its job was planned "
+                "with: they were edited since, or the profile's `setup` points to others"
+            )
+        serve(oracle, self.requests, cache, site, self.campaign, self.crash_log)
+
+
+def calculate(order: Order, cores: int, **resources: str) -> None:
     oracle = make_oracle(order.oracle)
-    if oracle.signature() != order.signature:
-        raise SiteError(
-            f"the files of oracle '{order.oracle.name}' are not those that its job was planned "
-            "with: they were edited since, or the profile's `setup` points to others"
-        )
-    site = site_for(oracle, cores, **resources)
-    serve(oracle, order.requests, Cache(order.cache), site, order.campaign)
+    order.serve(oracle, Cache(order.cache), site_for(oracle, cores, **resources))
 
 
 def wait(job: Job) -> None:
@@ -55,6 +64,8 @@ def wait(job: Job) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # nor is any worth collecting at exit
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("flag", type=Path)
     parser.add_argument("--cores", type=int, default=1)
@@ -67,7 +78,7 @@ def main() -> None:
         if flag.suffix == ".wait":
             wait(run.job(flag.stem))
         else:
-            calculate(run, flag.stem, **resources)
+            calculate(Order.load(run, flag.stem), **resources)
 
 
 if __name__ == "__main__":

@@ -92,3 +92,7 @@ class RunFolder:
         for lane in (self.path / "lanes").glob("[0-9]*"):
             jobs = self.plan(lane.read_text()).jobs
             yield from (job for job in jobs if not (self.path / job.flag).exists())
+
+
+def run_folder(run: str) -> RunFolder:
+    return RunFolder(Path("work", "runs", run))

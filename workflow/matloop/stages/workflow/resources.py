@@ -5,10 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from matloop.stages.workflow.controller import job_of
+from matloop.stages.workflow.inputs import job_of
 from matloop.stages.workflow.plan import RunFolder
+from matloop.store.crash_log import ATTEMPTS
 
-RETRIES = 3
+RETRIES = ATTEMPTS - 1
 """After this many site failures of one job, the run stops with their cause."""
 MARGIN = 4
 """A cost is known to a factor of about three, and a second wait in the queue is dear."""

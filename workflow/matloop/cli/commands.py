@@ -1,19 +1,13 @@
-"""The `matloop` command. Each subcommand imports what it needs, so that --help answers at once."""
+"""The subcommands. Each imports what it needs, so that --help answers at once."""
 
-import argparse
 import json
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from matloop.errors import MatloopError
-
 if TYPE_CHECKING:
-    from matloop.stages.campaign import Campaign
     from matloop.stages.setup import Setup
 
 
@@ -76,23 +70,13 @@ def export(args: Namespace) -> None:
     print(export(open_to_read(_setup(args)), args.file, args.oracle, args.all))
 
 
-@contextmanager
-def _changing(args: Namespace) -> Iterator["Campaign"]:
-    """The campaign, with its controller's lock held."""
-    from matloop.stages.campaign import Campaign
-    from matloop.store.locks import hold
-
-    setup = _setup(args)
-    with hold(setup.lock):
-        yield Campaign(setup)
-
-
 def ask(args: Namespace) -> None:
     """Print the batch to measure as CSV, and write it to results/ask.csv."""
+    from matloop.stages.campaign import changing
     from matloop.stages.intake import lab
     from matloop.stages.results import order_form
 
-    with _changing(args) as campaign:
+    with changing(_setup(args)) as campaign:
         if not lab.ask(campaign):
             last = campaign.setup.ledger.last()
             print(last.get("summary", "Run `snakemake` first."), file=sys.stderr)
@@ -101,18 +85,20 @@ def ask(args: Namespace) -> None:
 
 def tell(args: Namespace) -> None:
     """Take measurements from a table with the columns of `ask`."""
+    from matloop.stages.campaign import changing
     from matloop.stages.intake import lab
 
-    with _changing(args) as campaign:
+    with changing(_setup(args)) as campaign:
         entries = lab.tell(campaign, args.file, args.oracle)
     print(f"Took news of {len(entries)} candidates. {len(campaign.awaited())} are still awaited.")
 
 
 def import_(args: Namespace) -> None:
     """Take earlier work: finished pw.x or VASP folders, or a table. It spends no budget."""
+    from matloop.stages.campaign import changing
     from matloop.stages.intake import earlier, lab
 
-    with _changing(args) as campaign:
+    with changing(_setup(args)) as campaign:
         if args.path.is_dir():
             for decision in earlier.import_folders(campaign, args.path, args.dry_run):
                 print(f"{decision.folder}: {decision.text}")
@@ -124,9 +110,10 @@ def import_(args: Namespace) -> None:
 
 def retry(args: Namespace) -> None:
     """Have the next run try failed DFT or command calculations again."""
+    from matloop.stages.campaign import changing
     from matloop.stages.intake.retry import retry
 
-    with _changing(args) as campaign:
+    with changing(_setup(args)) as campaign:
         print(f"The next run will try {len(retry(campaign, args.ids))} again.")
 
 
@@ -163,76 +150,3 @@ def parse(args: Namespace) -> None:
     from matloop.oracles.parse import parse
 
     print(json.dumps(parse(args.folder)))
-
-
-def _positive(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be a whole number from 1 up")
-    return int(text)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="matloop", description="Campaigns are run by `snakemake`. These commands do the rest."
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(run: Callable[[Namespace], None], in_campaign: bool = True) -> Callable:
-        sub = commands.add_parser(
-            run.__name__.rstrip("_"), help=run.__doc__, description=run.__doc__
-        )
-        sub.set_defaults(run=run)
-        if in_campaign:
-            sub.add_argument("-d", "--directory", type=Path, default=Path(), help="of the campaign")
-            sub.add_argument("--configfile", type=Path, help="in place of config.yaml")
-            sub.add_argument("--rehearsal", action="store_true", help="the mlip_only campaign")
-        return sub.add_argument
-
-    add = command(init, in_campaign=False)
-    add("folder", type=Path, metavar="DIR")
-    add("--example", metavar="NAME", help="start from an example; `list` names them")
-    add = command(submit, in_campaign=False)
-    add("--minutes", type=_positive, default=1440, help="the wall time of each controller")
-    add = command(check)
-    add("--submit", action="store_true", help="also run one tiny real job of each kind")
-    add("--profile", type=Path, metavar="DIR", help="default: slurm, if this machine has Slurm")
-    add("--local", action="store_true", help="for a run on this machine, without Slurm")
-    command(status)("--json", action="store_true")
-    command(report)
-    add = command(export)
-    add("file", type=Path, metavar="FILE", help="ending in .extxyz, or .db for an ASE database")
-    add("--oracle", metavar="NAME", help="default: the last that computes structures")
-    add("--all", action="store_true", help="also strained cells, adsorbed states and the like")
-    command(ask)
-    add = command(tell)
-    add("file", type=Path, metavar="FILE")
-    add("--oracle", metavar="NAME", help="whose results these are (default: the manual or last)")
-    add = command(import_)
-    add("path", type=Path, metavar="PATH")
-    add("--dry-run", action="store_true", help="list the decisions, and change nothing")
-    add("--oracle", metavar="NAME", help="for a table: its numbers are this oracle's own")
-    add = command(retry)
-    add("ids", nargs="*", metavar="ID", help="default: all that failed")
-    add = command(replay, in_campaign=False)
-    add("config", type=Path, metavar="CONFIG")
-    add("--seeds", type=_positive, default=1, metavar="N")
-    add("--json", action="store_true")
-    add = command(relax, in_campaign=False)
-    add("source", type=Path, metavar="IN", help="a file or folder of structures")
-    add("target", type=Path, metavar="OUT", help="such as relaxed.extxyz")
-    add("--model", default="chgnet", help="chgnet, mace, or a file of weights")
-    add("--fmax", type=float, default=0.05, help="in eV/Å")
-    add("--device", default="auto", help="cpu or cuda")
-    add("--cell", choices=("full", "volume", "fixed"), default="full")
-    add("--no-symmetry", dest="symmetry", action="store_false")
-    add = command(parse, in_campaign=False)
-    add("folder", type=Path, metavar="DIR")
-    return parser
-
-
-def main() -> None:
-    args = _parser().parse_args()
-    try:
-        args.run(args)
-    except (MatloopError, OSError) as error:
-        sys.exit(f"matloop: {error}")
