@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from folders import parabola
+from folders import parabola, write_library
 
 from matloop.errors import MatloopError, SiteError
 from matloop.oracles.protocol import Site
@@ -44,6 +44,13 @@ def test_a_campaign_of_tables_is_ready_with_its_cost(copied):
     assert printed.endswith("Ready to run: snakemake\n")
 
 
+def test_picks_that_left_the_library_do_not_stand_for_those_that_came(tmp_path):
+    folder = parabola(tmp_path, size=3, budget=9)
+    folder.run()
+    write_library(folder.path / "library.csv", [2, 3, 4])
+    assert "command: up to 2 calls" in checked(folder, local=True)[0]
+
+
 def test_a_missing_program_is_a_failure(tmp_path):
     folder = parabola(tmp_path)
     assert checked(folder, local=True)[1] is None
@@ -57,7 +64,7 @@ def test_it_finds_the_code_and_doubts_a_semilocal_gap_only(silicon):
     assert error is None
     assert re.search(r"pw\.x, version \d\.\d", printed)
     assert re.search(r"up to 1 call, about [\d.e-]+ core-hours", printed)
-    assert re.search(r"pseudopotentials for 1 element in \S+, at cutoffs of 163 eV", printed)
+    assert re.search(r"pseudopotentials for 1 element in \S+, at cutoffs of 12 Ry", printed)
     assert "is not a measured one" in printed
     silicon.edit(oracles=[silicon.settings["oracles"][0] | {"functional": "hse06"}])
     printed, _ = checked(silicon, local=True)

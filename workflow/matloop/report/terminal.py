@@ -76,6 +76,7 @@ def _failures(status: Json) -> Iterator[str]:
         yield from columns(rows[:SHOWN])
     if len(failures) > SHOWN:
         yield f"  and {counted(len(failures) - SHOWN, 'other reason')}"
+    yield from status["set_aside"][:SHOWN]
     if status["site_errors"]:
         yield "Faults of the machine or the set-up, which count against no candidate:"
         yield from columns([[str(n), text] for text, n in status["site_errors"].items()][:SHOWN])

@@ -11,7 +11,6 @@ from matloop.report.words import counted, listed, number, span
 from matloop.stages.budget import price
 from matloop.stages.campaign import Campaign
 from matloop.stages.panel import Member
-from matloop.stages.problem import unscreened
 from matloop.stages.views.costs import cost_unit
 from matloop.store.structures import structure_key
 
@@ -24,8 +23,9 @@ INCLUDED = {"energy_per_atom", "volume_per_atom", "band_gap", "magnetisation"}
 def outlook(campaign: Campaign) -> Iterator[str]:
     search, last = campaign.config.search, campaign.last
     done = sum(entry.status != "pending" for entry in campaign.picks())
-    room = None if campaign.config.library.space else len(campaign.library)
-    calls = max(min(search.calls, room or search.calls) - done, 0) if search.calls else None
+    calls = max(search.calls - done, 0) if search.calls else None
+    if calls and not campaign.config.library.space:
+        calls = min(calls, _unanswered(campaign, last))
     yield f"Picks come in batches of {search.batch}, on {counted(search.lanes, 'lane')}."
     if done:
         yield f"Done already: {counted(done, 'call')} of {last.name}."
@@ -34,9 +34,7 @@ def outlook(campaign: Campaign) -> Iterator[str]:
     count: int | None
     for member in campaign.members:
         if member in campaign.screens:
-            known = campaign.history.entries[member.name].values()
-            waiting = sum(entry.status == "pending" for entry in known)
-            count = len(unscreened(campaign, member)) + waiting
+            count = _unanswered(campaign, member)
             task = f"screens {counted(count, 'candidate')}"
         elif member is last or member in (last.mlip, last.geometry) or member.required:
             count = calls
@@ -45,6 +43,13 @@ def outlook(campaign: Campaign) -> Iterator[str]:
             count, task = None, "is called where that is worth its cost"
         plan = "has no call left to make." if count == 0 else task + _cost(campaign, member, count)
         yield f"{member.name}: {plan}"
+
+
+def _unanswered(campaign: Campaign, member: Member) -> int:
+    known = campaign.history.entries[member.name].values()
+    return len(campaign.library) - sum(
+        e.status != "pending" and campaign.is_listed(e) for e in known
+    )
 
 
 def _cost(campaign: Campaign, member: Member, count: int | None) -> str:

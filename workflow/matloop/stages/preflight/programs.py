@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ase import Atoms
+from ase.units import Ry
 
 from matloop.errors import SiteError
 from matloop.oracles.dft.oracle import DftOracle
@@ -48,9 +49,10 @@ def potentials(oracle: DftOracle, elements: tuple[str, ...]) -> str:
     """Where they come from, once `prepare` has found one for each element."""
     config: Any = oracle.config
     folder = potcars.library(config) if config.kind == "vasp" else pseudos.folder(config)
-    cutoffs = span(round(oracle.basis(Atoms(element))[1]) for element in elements)
+    unit, size = ("eV", 1) if config.kind == "vasp" else ("Ry", Ry)
+    cutoffs = span(oracle.basis(Atoms(element))[1] / size for element in elements)
     count = counted(len(elements), "element")
-    return f"pseudopotentials for {count} in {folder}, at cutoffs of {cutoffs} eV"
+    return f"pseudopotentials for {count} in {folder}, at cutoffs of {cutoffs} {unit}"
 
 
 def _which(program: str, setup: str, folder: Path) -> str:

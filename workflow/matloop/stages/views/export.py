@@ -43,19 +43,19 @@ def structures(campaign: Campaign, member: Member, everything: bool = False) -> 
     for entry in campaign.history.entries[member.name].values():
         if entry.status != "ok":
             continue
-        candidate = campaign.candidate(entry)
-        # An import has its own structure in the ledger, and a screen has none there.
-        finals = len(set(map(structure_key, entry.candidate.structures or candidate.structures)))
+        id, finals = campaign.id_of(entry), 1
+        if "energy_per_atom_spread" in entry.values:
+            finals = len(set(map(structure_key, campaign.candidate(entry).structures)))
         # The relaxations come first, since every oracle is first asked for the energy.
         for place, address in enumerate(entry.calculations[: None if everything else finals]):
             result = campaign.cache.get(address)
             if result is None:
                 raise InputError(
-                    f"{campaign.setup.cache} lacks a calculation of {candidate.id}. "
+                    f"{campaign.setup.cache} lacks a calculation of {id}. "
                     "If the campaign ran with $MATLOOP_CACHE, set it to the same folder"
                 )
             if "energy" in result.values:
-                labels = {"id": candidate.id, "oracle": member.name, "round": entry.round}
+                labels = {"id": id, "oracle": member.name, "round": entry.round}
                 labels |= {"method": member.oracle.describe(), "final": place < finals}
                 own = _properties(entry, finals > 1) if place < finals else {}
                 yield _frame(result, own | labels)

@@ -60,10 +60,9 @@ def gather(campaign: Campaign, numbers: Json, state: str, forecast: bool) -> Fac
 
 def _entries(campaign: Campaign) -> dict[str, dict[str, Entry]]:
     """Under the ids that the library has today."""
-    ids = dict(zip(campaign.library.table.key, campaign.library.table.id, strict=True))
 
     def named(entry: Entry) -> Entry:
-        id = ids.get(entry.candidate.key, entry.candidate.id)
+        id = campaign.id_of(entry)
         same = id == entry.candidate.id
         return entry if same else replace(entry, candidate=replace(entry.candidate, id=id))
 

@@ -24,12 +24,8 @@ def keep(setup: Setup, tally: Json, events: int) -> None:
 
 
 def _stamp(setup: Setup, events: list[str]) -> str:
-    """Sizes and times stand for the inputs' content, which would take long to read."""
-    code = Path(__file__).with_name("tally.py")  # another release may tally other things
-    inputs = [*setup.config.files(), code]
-    paths = (path for given in inputs for path in (given, *given.rglob("*")))
-    files = sorted((path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in paths)
-    return digest([json.loads(json.dumps(setup.source.settings, default=str)), files, events])
+    release = Path(__file__).with_name("tally.py").stat().st_mtime_ns  # may tally other things
+    return digest([json.dumps(setup.source.settings, default=str), setup.stamp(), release, events])
 
 
 def _tally(setup: Setup) -> Json:

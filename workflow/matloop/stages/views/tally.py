@@ -6,6 +6,7 @@ from collections import Counter
 
 from matloop.report.words import HOURS
 from matloop.stages.campaign import Campaign
+from matloop.stages.crashes import notices
 from matloop.stages.panel import Member
 from matloop.stages.results import Standing, standings
 from matloop.stages.setup import Setup
@@ -48,6 +49,7 @@ def tally(campaign: Campaign) -> Json:
         "best": leaders(campaign),
         "oracles": oracles,
         "failures": _failures(campaign),
+        "set_aside": notices(campaign),
     }
 
 
@@ -58,7 +60,7 @@ def _oracle(campaign: Campaign, member: Member) -> Json:
         "name": member.name,
         "method": member.oracle.describe(),
         **{state: states[state] for state in ("ok", "failed", "pending")},
-        "pending_ids": [entry.candidate.id for entry in entries if entry.status == "pending"],
+        "pending_ids": [campaign.id_of(entry) for entry in entries if entry.status == "pending"],
         "cached": sum(entry.cached for entry in entries),
         **account(campaign, member),
     }
@@ -69,15 +71,14 @@ def leaders(campaign: Campaign) -> list[Json]:
     ranked = standings(campaign)[:LEADERS]
     return [
         {
-            "id": candidate.id,
-            "formula": candidate.formula,
+            "id": campaign.id_of(one.entry),
+            "formula": one.entry.candidate.formula,
             "values": {name: x if math.isfinite(x) else None for name, x in one.values.items()},
             "feasible": one.feasible,
             "hit": one.hit,
             "caveat": caveats(campaign, one),
         }
         for one in [one for one in ranked if one.hit] or ranked
-        for candidate in [campaign.candidate(one.entry)]
     ]
 
 

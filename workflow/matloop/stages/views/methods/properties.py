@@ -43,11 +43,11 @@ def _definition(campaign: Campaign, member: Member, name: str, done: list[Entry]
             source = options.hull.entries or options.hull.structures
             return f"The hull is that of the elements and the phases in '{source and source.name}'."
         case "bulk_modulus" | "shear_modulus":
-            ions = "clamped" if getattr(member.oracle.config, "ionic", "") == "none" else "relaxed"
             return (
-                "Moduli are Voigt–Reuss–Hill averages of the elastic tensor, from the stresses at "
-                f"strains of ±{100 * STRAIN[member.oracle.rule]:g}% with {ions} ions."
+                f"Moduli are Voigt–Reuss–Hill averages of the elastic tensor, {_strains(member)}."
             )
+        case "voigt_bulk_modulus":
+            return f"The bulk modulus is the Voigt average, {_strains(member, 'isotropic ')}."
         case "voltage":
             ion = options.cathode.ion
             return f"Voltages are means over the removal of all {ion}, against its metal."
@@ -59,3 +59,9 @@ def _definition(campaign: Campaign, member: Member, name: str, done: list[Entry]
                 "against molecules in the gas, and without zero-point energy or entropy."
             )
     return ""
+
+
+def _strains(member: Member, kind: str = "") -> str:
+    ions = "clamped" if getattr(member.oracle.config, "ionic", "") == "none" else "relaxed"
+    size = 100 * STRAIN[member.oracle.rule]
+    return f"from the stresses at {kind}strains of ±{size:g}% with {ions} ions"
