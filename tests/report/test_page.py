@@ -49,6 +49,15 @@ def test_the_best_so_far_follows_the_picks_and_their_cost(finished):
     )
 
 
+def test_rattling_the_finalists_at_the_end_is_no_cost_of_finding_them(copied):
+    campaign, before = copied.campaign(), facts_of(copied).outlay
+    first = campaign.picks()[0]
+    asked = (*first.asked, "distortion_energy")
+    campaign.append([replace(first, asked=asked, references={"method/rattled": 7.0})])
+    assert facts_of(copied).outlay == before
+    assert tally(campaign)["oracles"][-1]["spent"] == 1807
+
+
 def test_the_cheap_oracle_is_compared_with_the_dear(finished):
     chart = next(trust.fidelities(facts_of(finished)))
     assert "rank correlation 1.00, mean absolute difference 5." in chart.caption

@@ -32,6 +32,14 @@ def test_it_counts_what_the_table_holds(finished):
     assert "18 of 18 calls of dear" in render(found)
 
 
+def test_reasons_that_differ_in_a_number_are_one(copied):
+    campaign, reasons = copied.campaign(), ["left 0.25 eV", "left 1e-05 eV", "at 1.5 K", "at 1.5 K"]
+    pairs = zip(campaign.picks(), reasons, strict=False)
+    campaign.append(replace(entry, status="failed", reason=reason) for entry, reason in pairs)
+    counts = {one["reason"]: one["count"] for one in status_of(copied)["failures"]}
+    assert (counts["left … eV"], counts["at 1.5 K"]) == (2, 2)
+
+
 def test_the_command_loads_no_campaign_and_takes_no_lock(finished):
     script = (
         "import sys; from matloop.cli import main; main();"

@@ -1,9 +1,11 @@
 """What the calculations cost, with each that candidates share counted once."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from matloop.report.words import HOURS
 from matloop.stages.campaign import Campaign
+from matloop.stages.evaluate import FINALISTS
 from matloop.stages.panel import Member
 from matloop.store.keys import Json
 from matloop.store.ledger import Entry
@@ -26,7 +28,12 @@ def account(campaign: Campaign, member: Member) -> Json:
 
 def outlay(campaign: Campaign) -> dict[str, tuple[int, float]]:
     """For each candidate of the last oracle, by key: the calls and the cost up to its result."""
-    answered = (entry for entry in campaign.history if entry.status != "pending")
+    # The finalists' rattled cells stand among their references, but come after the search.
+    answered = (
+        replace(entry, references={}) if FINALISTS in entry.asked else entry
+        for entry in campaign.history
+        if entry.status != "pending"
+    )
     steps, calls, cost = {}, 0, 0.0
     for entry, references in _with_new_references(sorted(answered, key=lambda e: e.round)):
         cost += entry.cost + sum(references.values())

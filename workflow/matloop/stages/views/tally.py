@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from matloop.report.words import HOURS
 from matloop.stages.campaign import Campaign
@@ -95,12 +95,12 @@ def caveats(campaign: Campaign, standing: Standing) -> str:
 
 def _failures(campaign: Campaign) -> list[Json]:
     """Commonest first. Reasons that differ only in a measured number are one."""
-    reasons = Counter(
-        (entry.oracle, re.sub(r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]\d+)", "…", entry.reason))
-        for entry in campaign.history
-        if entry.status == "failed"
-    )
+    groups = defaultdict(list)
+    for entry in campaign.history:
+        if entry.status == "failed":
+            kind = re.sub(r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]\d+)", "…", entry.reason)
+            groups[entry.oracle, kind].append(entry.reason)
     return [
-        {"oracle": oracle, "reason": reason, "count": count}
-        for (oracle, reason), count in reasons.most_common()
+        {"oracle": oracle, "reason": kind if len(set(alike)) > 1 else alike[0], "count": len(alike)}
+        for (oracle, kind), alike in sorted(groups.items(), key=lambda group: -len(group[1]))
     ]
