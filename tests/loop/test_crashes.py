@@ -7,8 +7,8 @@ from unittest.mock import patch
 import pytest
 from folders import Folder, count, parabola
 
-from matloop.errors import SiteError
-from matloop.stages.intake.retry import retry
+from matloop.errors import Crash, OutOfTime, SiteError
+from matloop.oracles.command import CommandOracle
 from matloop.store.crash_log import ATTEMPTS, Case
 
 # Dies on x if there is a file segv-x, and on every start from the one that `segv-from` numbers.
@@ -65,8 +65,8 @@ def test_it_spends_no_budget_and_stays_aside_until_it_is_retried(tmp_path):
     folder.edit(search=folder.settings["search"] | {"budget": 4})
     folder.run()
     assert first not in folder.ids()
+    assert "1 more will be tried once the budget is raised" in folder.matloop("retry", first)
     folder.edit(search=folder.settings["search"] | {"budget": 5})
-    retry(folder.campaign(), [first])
     folder.run()
     assert (aside(folder), first in folder.ids(), len(folder.rows())) == ({}, True, 5)
 
@@ -119,6 +119,20 @@ def test_a_space_does_not_propose_the_point_again(tmp_path):
     folder.edit(library={"parameters": {"x": {"min": 10, "max": 15, "integer": True}}})
     folder.run()
     assert sorted(row["z"] for row in folder.rows()) == ["10.0", "11.0", "12.0", "14.0", "15.0"]
+
+
+def test_stray_crashes_do_not_add_up_over_a_long_calculation(tmp_path):
+    folder, run = fragile(tmp_path, size=1), CommandOracle.run
+    endings = [Crash("stray"), OutOfTime()] * ATTEMPTS
+
+    def faltering(oracle, works, site):
+        if endings:
+            raise endings.pop()
+        return run(oracle, works, site)
+
+    with patch.object(CommandOracle, "run", faltering), patch("time.sleep"):
+        folder.run()
+    assert (aside(folder), folder.ids()) == ({}, ["c0"])
 
 
 def test_one_bad_node_proves_nothing(tmp_path):

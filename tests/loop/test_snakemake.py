@@ -81,6 +81,20 @@ def test_a_worker_is_replaced_when_an_input_is_edited_during_the_run(tmp_path):
     assert sorted(folder.ids()) == ["c0", "c1", "c2"]
 
 
+def test_an_idle_worker_that_is_killed_is_replaced(tmp_path):
+    folder = parabola(tmp_path, size=1, acquisition="random")
+    (tmp_path / "hold").touch()
+    run = folder.start()
+    until(lambda: count(tmp_path))
+    children = psutil.Process(run.pid).children()
+    (worker,) = (one for one in children if "matloop.stages.workflow.worker" in one.cmdline())
+    worker.kill()
+    until(lambda: worker.status() == psutil.STATUS_ZOMBIE)
+    (tmp_path / "hold").unlink()
+    assert run.wait() == 0
+    assert folder.ids() == ["c0"]
+
+
 def test_a_goal_that_no_oracle_gives_is_refused_by_a_dry_run(tmp_path):
     folder = parabola(tmp_path)
     folder.edit(oracles=[{"kind": "manual", "properties": ["z"]}])

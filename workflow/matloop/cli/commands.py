@@ -109,12 +109,16 @@ def import_(args: Namespace) -> None:
 
 
 def retry(args: Namespace) -> None:
-    """Have the next run try failed DFT or command calculations again."""
+    """Have the next run try failed or crashed DFT and command calculations again."""
     from matloop.stages.campaign import changing
     from matloop.stages.intake.retry import retry
 
     with changing(_setup(args)) as campaign:
-        print(f"The next run will try {len(retry(campaign, args.ids))} again.")
+        keys = {entry.candidate.key for entry in retry(campaign, args.ids)}
+    due = keys & {entry.candidate.key for entry in campaign.pending()}
+    print(f"The next run will try {len(due)} again.")
+    if keys - due:
+        print(f"{len(keys - due)} more will be tried once the budget is raised.")
 
 
 def replay(args: Namespace) -> None:

@@ -49,6 +49,10 @@ def serve(
             if case.given_up:
                 raise GivenUp from crash
             raise
+        except OutOfTime:  # or stray crashes would add up over a long calculation's jobs
+            case.close()
+            raise
+        case.close()
         for other in earlier if result.files and not result.failure else ():  # the program ran
             other.note_that_another_worked()
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 
 from matloop.errors import Crash
 from matloop.stages import crashes
@@ -61,11 +60,13 @@ def finish(campaign: Campaign, entries: list[Entry]) -> None:
                     answers[number] = answered
         keys = {calculation.request.key for calculation in missing}
         if keys and keys == before:
-            time.sleep(1)  # another campaign is at work on them, or they have crashed
+            time.sleep(1)  # another campaign is at work on them
         before = keys
         for batch in batches(missing):
             site = site_for(batch.oracle, cores, device="auto")
             places = campaign.cache, site, campaign.identity, campaign.crash_log
-            with suppress(Crash):  # it is tried again
+            try:
                 serve(batch.oracle, batch.requests, *places)
+            except Crash:
+                before = set()  # it is tried again at once
     record(campaign, [answers[number] for number in range(len(entries))])

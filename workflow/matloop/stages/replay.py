@@ -80,6 +80,7 @@ def _account(campaign: Campaign) -> Json:
     return {
         "picked": [entry.candidate.id for entry in campaign.picks()],
         "cost": sum(entry.cost for entry in campaign.history),
+        "set_aside": [entry.candidate.id for entry in campaign.history.crashed.values()],
         "calls": [
             {"id": e.candidate.id} | {name: getattr(e, name) for name in fields} for e in picks
         ],

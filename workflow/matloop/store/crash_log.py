@@ -5,6 +5,7 @@ another of its kind has since run from start to finish. No clocks are compared.
 """
 
 import json
+import shutil
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,8 +42,12 @@ class Case:
         write_text(self.folder / f"crash-{len(self.crashes()):04d}", json.dumps(crash))
 
     def note_that_another_worked(self) -> None:
-        with suppress(FileNotFoundError):  # a new run has emptied the log
+        with suppress(FileNotFoundError):  # it was closed meanwhile
             (self.folder / f"worked-{socket.gethostname()}").touch()
+
+    def close(self) -> None:
+        """It has run without crashing."""
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def note_second_trial(self) -> None:
         (self.folder / "second-trial").touch()

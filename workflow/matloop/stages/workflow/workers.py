@@ -33,7 +33,9 @@ class _Worker:
         self.ask(replace(setup))  # without the config, which it checks anew
 
     def ask(self, message: object) -> bool:
-        """False if it has retired."""
+        """False if it has retired, or was ended while it was idle."""
+        if self._process.poll() is not None:
+            return False
         try:
             self._pipe.send(message)
             return self._pipe.recv()
