@@ -15,8 +15,8 @@ from matloop.config.dft import DftConfig
 from matloop.oracles.dft.cells import Space
 from matloop.oracles.dft.kpoints import choose_pools, count_irreducible
 from matloop.oracles.dft.start import first_step
-from matloop.oracles.geometry import find_symmetry
 from matloop.oracles.protocol import Work
+from matloop.oracles.symmetry import find_symmetry
 from matloop.store.calculation import Request, Result
 
 

@@ -7,14 +7,9 @@ from ase.neighborlist import neighbor_list
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matloop.oracles.geometry import (
-    find_symmetry,
-    freedom,
-    has_vacuum,
-    structure_change,
-    vacuum_axes,
-)
+from matloop.oracles.geometry import freedom, has_vacuum, structure_change, vacuum_axes
 from matloop.oracles.mlip.pairs import list_pairs
+from matloop.oracles.symmetry import find_symmetry
 
 
 def order(atoms, **options):
@@ -67,7 +62,8 @@ def test_wurtzite_allows_only_axial_forces_and_stress(cells):
     along_c = np.tile(pushes[:, 2].reshape(2, 2).mean(axis=0), 2)
     assert symmetry.forces(pushes) == pytest.approx(np.outer(along_c, [0, 0, 1]))
     in_plane = (stress[0, 0] + stress[1, 1]) / 2
-    assert symmetry.stress(stress) == pytest.approx(np.diag([in_plane, in_plane, stress[2, 2]]))
+    allowed = (symmetry.cell_freedom("full") @ stress.ravel()).reshape(3, 3)
+    assert allowed == pytest.approx(np.diag([in_plane, in_plane, stress[2, 2]]))
 
 
 def test_structure_change(cells):

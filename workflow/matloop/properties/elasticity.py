@@ -6,7 +6,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 from ase.units import GPa
 
-from matloop.oracles.geometry import Symmetry, find_symmetry, has_vacuum, no_symmetry
+from matloop.oracles.geometry import has_vacuum
+from matloop.oracles.symmetry import Symmetry, find_symmetry, no_symmetry
 from matloop.properties.calculator import Calculator, Failed
 from matloop.properties.recipe import Subject
 

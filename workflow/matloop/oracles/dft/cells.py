@@ -9,7 +9,8 @@ import spglib
 from ase import Atoms
 from ase.stress import voigt_6_to_full_3x3_stress
 
-from matloop.oracles.geometry import TOLERANCE, find_symmetry, freedom, has_vacuum, no_symmetry
+from matloop.oracles.geometry import freedom, has_vacuum
+from matloop.oracles.symmetry import TOLERANCE, find_symmetry, no_symmetry
 
 
 @dataclass(frozen=True, eq=False)

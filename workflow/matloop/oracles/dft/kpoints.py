@@ -7,7 +7,8 @@ from ase import Atoms
 
 from matloop.config.dft import DftConfig
 from matloop.oracles.dft.code import Mesh
-from matloop.oracles.geometry import find_symmetry, vacuum_axes
+from matloop.oracles.geometry import vacuum_axes
+from matloop.oracles.symmetry import find_symmetry
 
 
 def choose_mesh(config: DftConfig, atoms: Atoms) -> Mesh:

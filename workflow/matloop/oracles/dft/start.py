@@ -11,8 +11,9 @@ from matloop.oracles.dft.cells import Reduction, Space, reduction
 from matloop.oracles.dft.code import Step
 from matloop.oracles.dft.kpoints import choose_mesh
 from matloop.oracles.dft.moments import magnetise
-from matloop.oracles.geometry import find_symmetry, has_vacuum, structure_change
+from matloop.oracles.geometry import has_vacuum, structure_change
 from matloop.oracles.protocol import Work
+from matloop.oracles.symmetry import find_symmetry
 
 STRAIN_SLACK = 0.1
 """A strain's ions relax to smaller forces, which need a tighter SCF."""

@@ -9,7 +9,7 @@ import numpy as np
 from matloop.oracles.dft.cells import Space
 from matloop.oracles.dft.code import Outcome, Repair, Step
 from matloop.oracles.espresso.inputs import Setup, count_bands, namelists
-from matloop.oracles.geometry import find_symmetry
+from matloop.oracles.symmetry import find_symmetry
 from matloop.store.keys import Json
 
 SOLVERS = ("david", "paro", "cg")

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from matloop.config.base import suggest
 from matloop.config.mlip import ChgnetConfig, MaceConfig, MlipConfig
 from matloop.errors import InputError
-from matloop.oracles.geometry import TOLERANCE
 from matloop.oracles.mlip.job import Cell, Job, Outcome
 from matloop.oracles.mlip.models import load
+from matloop.oracles.symmetry import TOLERANCE
 
 Model = str | Path | MlipConfig
 """`chgnet`, `chgnet-r2scan`, `mace`, a MACE on the hub as `owner/name/file`, a file of weights

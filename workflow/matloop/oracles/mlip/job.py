@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from ase import Atoms
 
-from matloop.oracles.geometry import TOLERANCE
+from matloop.oracles.symmetry import TOLERANCE
 
 Cell = Literal["full", "volume", "fixed"]
 

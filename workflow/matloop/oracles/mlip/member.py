@@ -5,16 +5,15 @@ from math import ceil, inf
 
 import numpy as np
 
-from matloop.oracles.geometry import Symmetry, find_symmetry, freedom, has_vacuum, no_symmetry
+from matloop.oracles.geometry import freedom, has_vacuum
 from matloop.oracles.mlip.job import Job
 from matloop.oracles.mlip.pairs import list_pairs
+from matloop.oracles.symmetry import Symmetry, find_symmetry, no_symmetry
 
 SKIN = 0.7
 """Å listed beyond the cutoff, so that a list lasts many steps."""
 NUDGE = 0.003
 """Å. Without it, rounding would decide whether a free relaxation leaves a symmetric saddle."""
-
-_HYDROSTATIC = np.outer(np.eye(3), np.eye(3)) / 3
 
 
 class Member:
@@ -35,11 +34,7 @@ class Member:
         if job.tolerance is None and job.fmax < inf and len(find_symmetry(atoms).rotations) > 1:
             self.start.rattle(NUDGE, seed=0)
         self.freedom = freedom(atoms)
-        self.cell_freedom = {
-            "full": self.symmetry.tensor_projector,
-            "volume": _HYDROSTATIC,
-            "fixed": np.zeros((9, 9)),
-        }[cell]
+        self.cell_freedom = self.symmetry.cell_freedom(cell)
         self.list_pairs(np.vstack([np.eye(3), self.start.positions]))
 
     def list_pairs(self, coordinates: np.ndarray) -> None:

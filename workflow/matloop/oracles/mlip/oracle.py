@@ -5,10 +5,10 @@ from functools import cached_property
 
 from matloop.config.mlip import MlipConfig
 from matloop.errors import SiteError
-from matloop.oracles.geometry import TOLERANCE
 from matloop.oracles.mlip.job import EXACT, Job, Outcome
 from matloop.oracles.mlip.models import load, weights_file
 from matloop.oracles.protocol import Oracle, Site, Work
+from matloop.oracles.symmetry import TOLERANCE
 from matloop.store.calculation import Result
 from matloop.store.keys import Json, file_digest
 

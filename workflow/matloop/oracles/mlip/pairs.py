@@ -3,7 +3,7 @@
 import numpy as np
 from vesin import NeighborList
 
-from matloop.oracles.geometry import Symmetry
+from matloop.oracles.symmetry import Symmetry
 
 _DIGITS = np.array([1 << 24, 1 << 12, 1])  # pack a cell shift into one integer, linearly
 
