@@ -29,7 +29,7 @@ class History:
         """Candidates that only the ledger knows."""
         self.rounds: list[Json] = []
         """What was noted at each selection."""
-        self._members = members
+        self._members = {member.name: member for member in members}
         self._listed = listed
         self._invents = invents
 
@@ -86,17 +86,17 @@ class History:
         """Today's oracle for an entry. A new name on the same physics is a renaming."""
         if name == FOREIGN:
             return None
-        named = next((member for member in self._members if member.name == name), None)
+        named = self._members.get(name)
         if named and named.physics == physics:
             return named
-        renamed = (m for m in self._members if m.physics == physics and m.name not in names_then)
-        return next(renamed, named)
+        new = (member for member in self._members.values() if member.name not in names_then)
+        return next((member for member in new if member.physics == physics), named)
 
     def _current(self, entry: Entry, member: Member) -> Entry | None:
         """The entry as it stands today, or None if it no longer counts."""
         imported, pending = entry.origin == "import", entry.status == "pending"
         valid = entry.signature == member.signature
-        complete = pending or imported or set(entry.asked) >= {*member.wanted, *member.exact}
+        complete = pending or imported or set(entry.asked).issuperset(member.wanted + member.exact)
         dropped = self._dropped(entry)
         if dropped and (entry.origin == "screen" or pending or not valid):
             return None  # nothing more is spent on a candidate that the user took out

@@ -30,7 +30,7 @@ class Member:
     geometry: "Member | None"
     recipes_digest: str
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.oracle.config.name
 
@@ -42,7 +42,7 @@ class Member:
             parts += [self.oracle.config.cell, self.oracle.config.symmetry]
         return digest(parts)
 
-    @property
+    @cached_property
     def signature(self) -> str:
         """Changes whenever its values may."""
         uses_recipes = self.exact or not isinstance(self.oracle, DirectOracle)

@@ -16,6 +16,9 @@ from matloop.store.files import write_text
 from matloop.store.keys import Json
 from matloop.store.ledger import Entry
 
+FORMULA = re.compile(r"(?!-[\d.]+\Z)\s*[=+@-]")
+"""How a spreadsheet's formula begins, unless it is a negative number."""
+
 
 def rows(campaign: Campaign) -> list[Json]:
     """One for each candidate and oracle that has an answer."""
@@ -77,13 +80,7 @@ def as_csv(names: Sequence[str], table: Iterable[Json]) -> str:
 
 def inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe."""
-    if (
-        isinstance(cell, str)
-        and re.match(r"\s*[=+@-]", cell)
-        and not re.fullmatch(r"-[\d.]+", cell)
-    ):
-        return f"'{cell}"
-    return cell
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
 def write_table(campaign: Campaign) -> None:

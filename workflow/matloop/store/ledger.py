@@ -54,16 +54,17 @@ class Entry:
 
     @classmethod
     def from_json(cls, data: Json) -> "Entry":
-        given = _tuples(data)
-        return cls(Candidate(**_tuples(given.pop("candidate"))), **given)
+        candidate = Candidate(**_with_tuples(data["candidate"], "geometries"))
+        given = _with_tuples(data, "asked", "calculations", "measurements")
+        return cls(**given | {"candidate": candidate})
 
 
 def _fields(record: Any) -> Json:
     return {item.name: getattr(record, item.name) for item in fields(record)}
 
 
-def _tuples(data: Json) -> Json:
-    return {name: tuple(item) if type(item) is list else item for name, item in data.items()}
+def _with_tuples(data: Json, *names: str) -> Json:
+    return data | {name: tuple(data[name]) for name in names}
 
 
 @dataclass(frozen=True)
