@@ -31,7 +31,7 @@ def measure(root: Path, median: float, budget: int) -> tuple[float, np.ndarray]:
     with own_slurm(root / "slurm", LANES) as env:
         subprocess.run(["snakemake", "--profile", "slurm"], cwd=folder, env=env, check=True)
     starts, ends = ({x: time for x, time, _ in calls(folder, kind)} for kind in ("start", "end"))
-    events = [event for event in Setup.open(folder).ledger.events() if "round" in event]
+    events = [event for event in Setup.open(folder).ledger.events().values() if "round" in event]
     gaps, previous = [], {}
     for entry in (entry for event in events for entry in event["entries"]):
         name = entry["candidate"]["id"]
