@@ -15,6 +15,8 @@ def site_for(oracle: Oracle, cores: int, mpi: str = "auto", device: str = "cpu")
         words = _launcher(oracle.config.executable) if mpi == "auto" else shlex.split(mpi)
         launcher = (*words, "-n", str(cores))
         os.environ["OMP_NUM_THREADS"] = "1"  # Snakemake sets it, but the cores are for ranks
+    if oracle.rule == "relax":  # threads that spin for each other crawl when a core is shared
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     return Site(cores, launcher, slurm.deadline(), device)
 
 
