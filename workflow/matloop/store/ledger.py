@@ -54,9 +54,8 @@ class Entry:
 
     @classmethod
     def from_json(cls, data: Json) -> "Entry":
-        candidate = Candidate(**_with_tuples(data["candidate"], "geometries"))
         given = _with_tuples(data, "asked", "calculations", "measurements")
-        return cls(**given | {"candidate": candidate})
+        return cls(Candidate(**_with_tuples(given.pop("candidate"), "geometries")), **given)
 
 
 def _fields(record: Any) -> Json:
