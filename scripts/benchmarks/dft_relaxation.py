@@ -1,16 +1,19 @@
 """Relax cells with pw.x in three ways, and compare the work.
 
-    python scripts/benchmarks/dft_relaxation.py CELLS.extxyz FOLDER [--ways ...] [--only ID ...]
+    python scripts/benchmarks/dft_relaxation.py CELLS FOLDER [--ways ...] [--only ID ...]
+
+CELLS is an extxyz file, or `held-out` for two cells that played no part in tuning.
 
 alone    One run of pw.x's BFGS from the cell as given. Only pw.x's CPU time counts.
 mlip     The same from CHGNet's minimum, plus the process that found that minimum.
 matloop  That process, and a whole process of matloop's guided relaxation, imports included.
 
-All use the fast protocol, the same primitive cell and the mesh of CHGNet's minimum. Finished
+All use the same protocol, primitive cell and the mesh of CHGNet's minimum. Finished
 relaxations are kept in FOLDER and not repeated.
 """
 
 import argparse
+import gc
 import json
 import resource
 import shutil
@@ -34,6 +37,25 @@ def cpu_seconds():
     return [usage.ru_utime + usage.ru_stime for usage in usages]
 
 
+def read_cells(source: str) -> list[Atoms]:
+    from ase.io import read
+    from ase.spacegroup import crystal
+
+    if source != "held-out":
+        return read(source, ":")
+    sites = [(0, 0, 0), (0, 0, 0.2)]
+    anatase = crystal(
+        ["Ti", "O"], sites, spacegroup=141, cellpar=(3.7, 3.7, 9.9, 90, 90, 90), primitive_cell=True
+    )
+    sites = [(0.5, 0.5, 0.5), (0, 0, 0), (0.25, 0.25, 0.25)]
+    heusler = crystal(["Li", "Mg", "P"], sites, spacegroup=216, cellpar=[6.2], primitive_cell=True)
+    heusler.rattle(0.1, seed=0)
+    for name, atoms in {"anatase": anatase, "LiMgP_rattled": heusler}.items():
+        atoms.info = {"id": name, "relax_cell": "full"}
+        atoms.arrays.pop("spacegroup_kinds")
+    return [anatase, heusler]
+
+
 def guess(atoms: Atoms, cell: str) -> dict:
     from matloop.oracles.mlip import relax
 
@@ -45,7 +67,7 @@ def guess(atoms: Atoms, cell: str) -> dict:
     }
 
 
-def relax(way: str, atoms: Atoms, cell: str, kspacing: float | None, folder: Path) -> dict:
+def relax(way: str, atoms: Atoms, cell: str, protocol: str, folder: Path) -> dict:
     from matloop.config.espresso import EspressoConfig
     from matloop.oracles.dft.driver import Driver
     from matloop.oracles.dft.start import first_step
@@ -54,7 +76,7 @@ def relax(way: str, atoms: Atoms, cell: str, kspacing: float | None, folder: Pat
     from matloop.store.calculation import Request, Result
 
     minimum = json.loads((folder / "guess.json").read_text())
-    config = EspressoConfig(protocol="fast", cell=cell, ionic="guided", kspacing=kspacing)
+    config = EspressoConfig(protocol=protocol, cell=cell)
     method = EspressoOracle(config).method(set(atoms.symbols), set(atoms.symbols))
     request = Request("relax", method, structure=atoms)
     work = Work(request, structure_from_json(minimum["structure"]), folder / way)
@@ -70,8 +92,11 @@ def relax(way: str, atoms: Atoms, cell: str, kspacing: float | None, folder: Pat
     else:
         driver = Driver(oracle.code(method), work.folder, Site())
         driver.settings = {"control": {"tstress": cell != "fixed"}}
-        start = atoms if way == "alone" else work.start
-        outcome = driver.call("relax", first_step(config, replace(work, start=start)))
+        step = first_step(config, replace(work, start=atoms))
+        if way == "mlip":
+            step.atoms.set_cell(work.start.cell)
+            step.atoms.positions = work.start.positions
+        outcome = driver.call("relax", step)
         driver.code.clean(driver.latest, keep_density=False)
         energy, stress, final = outcome.values()["energy"], outcome.stress, outcome.atoms
         iterations, cycles = driver.scf_iterations, driver.scf_cycles
@@ -112,29 +137,28 @@ def report(folder: Path, names: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cells", type=Path)
+    parser.add_argument("cells")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--ways", nargs="*", choices=WAYS, default=WAYS)
     parser.add_argument("--only", nargs="+")
-    parser.add_argument("--kspacing", type=float, help="a coarser mesh than the protocol's")
+    parser.add_argument("--protocol", default="fast")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:  # a process of its own, so that its imports are paid for
+        gc.set_threshold(100_000)  # as in matloop's jobs
         name, way = args.child
         folder = args.folder.absolute() / name
-        cell, data, spacing = json.loads((folder / "cell.json").read_text())
+        cell, data, protocol = json.loads((folder / "cell.json").read_text())
         atoms = structure_from_json(data)
-        found = guess(atoms, cell) if way == "guess" else relax(way, atoms, cell, spacing, folder)
+        found = guess(atoms, cell) if way == "guess" else relax(way, atoms, cell, protocol, folder)
         (folder / f"{way}.json").write_text(json.dumps(found))
         return
 
-    from ase.io import read
-
-    cells = {atoms.info["id"]: atoms for atoms in read(args.cells, ":")}
+    cells = {atoms.info["id"]: atoms for atoms in read_cells(args.cells)}
     for name in args.only or cells:
         folder, atoms = args.folder / name, cells[name]
         folder.mkdir(parents=True, exist_ok=True)
-        described = [atoms.info["relax_cell"], structure_to_json(atoms), args.kspacing]
+        described = [atoms.info["relax_cell"], structure_to_json(atoms), args.protocol]
         (folder / "cell.json").write_text(json.dumps(described))
         for way in ("guess", *args.ways):
             if not (folder / f"{way}.json").exists():

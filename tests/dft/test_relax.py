@@ -9,6 +9,7 @@ from ase.build import bulk
 from ase.calculators.emt import EMT
 from ase.filters import FrechetCellFilter
 from ase.optimize import BFGS
+from ase.units import GPa
 
 from matloop.config.dft import DftConfig
 from matloop.errors import OutOfTime, SiteError
@@ -33,7 +34,8 @@ class Medium:
         atoms.calc = EMT()
         if step.kind == "relax":
             BFGS(FrechetCellFilter(atoms), logfile=None).run(1e-3)
-        values = {"forces": atoms.get_forces(), "stress": atoms.get_stress()}
+        # A draft is off by 1 GPa, twenty times the threshold.
+        values = {"forces": atoms.get_forces(), "stress": atoms.get_stress() + step.draft * GPa}
         outcome = Outcome(
             "converged", atoms=atoms.copy(), energy=atoms.get_potential_energy(), **values
         )
@@ -42,6 +44,9 @@ class Medium:
     def read(self, folder):
         path = folder / "outcome"
         return pickle.loads(path.read_bytes()) if path.exists() else Outcome("truncated")
+
+    def repair(self, step, outcome, folder):
+        return None
 
     def clean(self, folder, keep_density):
         pass
@@ -76,7 +81,10 @@ def test_guided_ends_on_a_tight_calculation_at_the_minimum(tmp_path, minimum):
     assert result.values["energy"] == pytest.approx(minimum, abs=4e-3)
     assert np.abs(result.values["forces"]).max() < 0.01
     assert result.structure.positions == pytest.approx(code.steps[-1].atoms.positions)
-    assert (code.steps[0].slack > 1, code.steps[-1].slack) == (True, 1)
+    assert np.abs(result.values["stress"]).max() < 0.05 * GPa
+    first, last = code.steps[0], code.steps[-1]
+    assert (first.slack > 1, first.draft, last.slack, last.draft) == (True, True, 1, False)
+    assert np.prod(first.mesh) < np.prod(last.mesh) / 4
     assert {step.kind for step in code.steps} == {"scf"}
 
 
@@ -111,4 +119,31 @@ def test_a_useless_guide_hands_over_to_the_code(tmp_path, monkeypatch, minimum):
 def test_a_cell_that_shrinks_is_finished_on_its_own_mesh(tmp_path):
     code = Medium()
     result = relaxed(code, tmp_path, bulk("Al", a=4.6))
-    assert (code.steps[0].mesh, result.provenance["mesh"]) == ((16, 16, 16), [19, 19, 19])
+    assert result.provenance["mesh"] == list(code.steps[-1].mesh) == [19, 19, 19]
+    assert (16, 16, 16) not in {step.mesh for step in code.steps}  # the starting cell's
+
+
+def test_a_draft_that_fails_does_not_fail_the_candidate(tmp_path, minimum):
+    class Fussy(Medium):
+        def run(self, step, folder, site):
+            super().run(step, folder, site)
+            if step.draft:
+                (folder / "outcome").write_bytes(pickle.dumps(Outcome("scf_not_converged")))
+
+    assert relaxed(Fussy(), tmp_path).values["energy"] == pytest.approx(minimum, abs=4e-3)
+
+
+@pytest.mark.parametrize("metal", ["Ni", "Al"])
+def test_only_a_magnetic_metal_starts_afresh_on_its_own_mesh(tmp_path, metal):
+    code = Medium()
+    relaxed(code, tmp_path, bulk(metal))
+    final = next(step for step in code.steps if not step.draft)
+    assert (final.restart is None) == (metal == "Ni")
+
+
+def test_a_relaxation_that_the_code_began_is_left_to_it(tmp_path):
+    code = Medium()
+    before = relaxed(code, tmp_path, ionic="native")
+    runs = len(code.steps)
+    assert relaxed(code, tmp_path, ionic="guided").values == before.values
+    assert len(code.steps) == runs

@@ -103,6 +103,22 @@ def test_guided_reaches_the_native_minimum_in_fewer_iterations(job, bent_silicon
     assert float(errors[1]) < float(errors[0]) / 1000
 
 
+@pytest.mark.parametrize(
+    ("atoms", "cutoff"), [(bulk("Cu", a=3.6), 40), (bulk("LiH", "rocksalt", a=4.1), 30)]
+)
+def test_a_guided_result_is_that_of_a_strict_run_from_scratch(job, atoms, cutoff):
+    """Copper's stress converges late, and LiH has a gap that lets it shed empty bands."""
+    settings = {"ecutwfc": cutoff, "ecutrho": 8 * cutoff, "kmesh": (4, 4, 4), "magnetic": False}
+    result = job(atoms, **settings).run()
+    assert result.provenance["optimiser"] == "guided"
+    strict = {"electrons": {"conv_thr": 1e-13, "diago_full_acc": True}}
+    fresh = job(result.structure, "single_point", settings=strict, **settings).run()
+    assert result.values["energy"] == pytest.approx(fresh.values["energy"], abs=1e-5)
+    assert result.values["stress"] == pytest.approx(fresh.values["stress"], abs=0.03 * GPa)
+    found, expected = (run.provenance["frontier"].get("depths", [0]) for run in (result, fresh))
+    assert np.array(found) == pytest.approx(np.array(expected), abs=2e-3)
+
+
 def test_hse_opens_silicons_gap_at_pbes_band_edges(job):
     hybrid = job(
         bulk("Si"), "single_point", functional="hse06", kmesh=(4, 4, 4), ecutwfc=10, ecutrho=40

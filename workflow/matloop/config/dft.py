@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from matloop.config.oracle import RelaxingConfig
 
+Ionic = Literal["guided", "native", "none"]
+
 
 class Precision(NamedTuple):
     """What a protocol means in either code. Reciprocal lengths include 2π."""
@@ -20,6 +22,8 @@ PROTOCOLS = {
     "fast": Precision(0.30, 0.25, 0.025, 0.05),
     "balanced": Precision(0.15, 0.10, 0.010, 0.05),
     "stringent": Precision(0.10, 0.05, 0.002, 0.02),
+    # VASP only. The Materials Project's static runs have 100 k-points per Å⁻³.
+    "mp": Precision(0.22, 0.10, 0.02, 0.05),
 }
 
 
@@ -40,7 +44,7 @@ class DftConfig(RelaxingConfig):
     """Spin polarisation. `auto`: if the structure has moments or an element that may carry one."""
     moments: dict[str, float] = Field(default_factory=dict)
     """The starting moment in μB for each element. A structure's own moments come first."""
-    ionic: Literal["guided", "native", "none"] = "native"
+    ionic: Ionic = "native"
     """Who moves the atoms: matloop with an MLIP's curvature, the code's optimiser, or nobody."""
     geometry: str | None = None
     """Do a single point on the structure that this other oracle relaxed.

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat, field_validator
 
 from matloop.config.base import InputPath
-from matloop.config.dft import DftConfig
+from matloop.config.dft import DftConfig, Ionic
 
 Namelist = Literal["control", "system", "electrons", "ions", "cell"]
 Settings = dict[Namelist, dict[str, bool | int | float | str]]
@@ -35,6 +35,8 @@ class EspressoConfig(DftConfig):
     """pw.x, version 7.1 or later."""
 
     kind: Literal["espresso"] = "espresso"
+    ionic: Ionic = "guided"
+    """Who moves the atoms: matloop with an MLIP's curvature, pw.x's own BFGS, or nobody."""
     executable: str = "pw.x"
     """The program's name on PATH, or its absolute path."""
     pseudo_dir: InputPath | None = None

@@ -13,10 +13,7 @@ from pydantic import (
 )
 
 from matloop.config.base import InputPath
-from matloop.config.dft import DftConfig, Precision
-
-MP_PRECISION = Precision(kspacing=0.22, path_spacing=0.10, fmax=0.02, stress_max=0.05)
-"""The Materials Project's static runs have 100 k-points per Å⁻³, one in about 0.22 1/Å."""
+from matloop.config.dft import DftConfig
 
 RESERVED = {
     "functional": ("LHFCALC",),
@@ -100,13 +97,6 @@ class VaspConfig(DftConfig):
                 "remove it, or use 'protocol: balanced'"
             )
         return self
-
-    @property
-    def precision(self) -> Precision:
-        if self.protocol != "mp":
-            return super().precision
-        given = {name: getattr(self, name) for name in Precision._fields}
-        return MP_PRECISION._replace(**{name: value for name, value in given.items() if value})
 
 
 def _typed(value: Any) -> Any:

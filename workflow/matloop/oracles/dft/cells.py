@@ -67,10 +67,8 @@ class Space:
         moves = np.array([self._allowed(group.forces(e.reshape(n, 3))) for e in np.eye(3 * n)])
         if not atoms.constraints:
             moves -= moves.mean(axis=1, keepdims=True)
-        identity = np.eye(3).ravel()
-        strains = {"full": group.tensor_projector, "volume": np.outer(identity, identity) / 3}
         self._moves = _span(moves.reshape(3 * n, 3 * n))
-        self._strains = _span(strains.get(cell, np.zeros((9, 9))))
+        self._strains = _span(group.cell_freedom(cell))
         self.size = len(self._moves) + len(self._strains)
 
     def _allowed(self, vectors: np.ndarray) -> np.ndarray:

@@ -32,6 +32,10 @@ class Step:
     """Use PBE in place of a hybrid."""
     slack: float = 1.0
     """Multiplies the SCF threshold, far from a minimum. A code may ignore it."""
+    draft: bool = False
+    """Only a way to the next geometry, so a code may cut corners that hardly move the forces."""
+    gap: float = 0.0
+    """eV, as found at the geometry before. A code may give an insulator fewer empty bands."""
     restart: Path | None = None
     """An earlier run on the same atoms, maybe moved or strained, whose density and wavefunctions
     are a good start. They may be gone, except for `bands`. The density must be left there."""
@@ -39,6 +43,10 @@ class Step:
     """`restart` is this very step, stopped cleanly at the wall time."""
     repairs: Json = field(default_factory=dict)
     """The code's own changes to its settings. They carry over to the later steps of a task."""
+
+    @property
+    def magnetic(self) -> bool:
+        return bool(self.atoms.get_initial_magnetic_moments().any())
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ from matloop.store.keys import Json
 
 RECORD = "run.json"
 MAX_REPAIRS = 8
+MAX_DRAFT_REPAIRS = 1
 MAX_IDLE_JOBS = 3
 MAX_JOBS = 100
 
@@ -68,7 +69,8 @@ class Driver:
                 step = replace(step, restart=folder, resume=True)
             else:
                 step = replace(step, resume=False)
-                repair = self.code.repair(step, outcome, folder) if repairs < MAX_REPAIRS else None
+                allowed = MAX_DRAFT_REPAIRS if step.draft else MAX_REPAIRS
+                repair = self.code.repair(step, outcome, folder) if repairs < allowed else None
                 if repair is None:
                     tried = f" after {repairs} repair{'s' * (repairs > 1)}" * bool(repairs)
                     raise Failure(f"{outcome.status}{tried}: {outcome.detail}".rstrip(": "))

@@ -6,7 +6,6 @@ from math import ceil
 
 import numpy as np
 from ase import Atoms
-from ase.dft.kpoints import parse_path_string
 
 from matloop.oracles.dft.bands import Bands
 from matloop.oracles.dft.code import Step
@@ -137,6 +136,8 @@ def _valleys(
 
 def symmetry_lines(atoms: Atoms, spacing: float) -> np.ndarray:
     """The lattice's special points, the lines between them, and the points where k equals -k."""
+    from ase.dft.kpoints import parse_path_string  # slow to import
+
     periodic = ~vacuum_axes(atoms)
     points = [mesh_points((2, 2, 2))]
     # The lattice may be a little off a more symmetric one, whose points are then the ones to try.

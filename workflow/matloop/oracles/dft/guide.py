@@ -4,23 +4,20 @@ An MLIP's minimum is off, but it knows which modes are stiff and which are soft,
 an optimiser spends most of its steps learning.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from matloop.oracles.dft.cells import Space
-from matloop.oracles.mlip import predict
+from matloop.oracles.dft.code import Mesh
+from matloop.oracles.dft.curvature import curvature
 
-PROBE = 0.15
-"""Å. Long enough to step over the ripples in an MLIP's surface."""
-SOFTEST = 0.1
-"""eV/Å². No mode is taken to be softer until DFT shows it."""
-TYPICAL = 5.0
-"""eV/Å², for every mode when the MLIP does not know the elements."""
-STIFFENING = 1.2
-"""Universal potentials are too soft on the whole."""
 NOISE = 0.05
 """The relative error of a secant, in units of the MLIP's own error..."""
 ANHARMONICITY = 0.4
 """...and what it gains for each unit of reach from the present geometry."""
+JITTER = 1e-3
+"""√eV. What an unfinished SCF and a changed basis add to the error of any secant, however short."""
 FLATTEST = 0.15
 """The least fraction of the MLIP's curvature that a mode keeps."""
 SCALE = 2.0
@@ -32,6 +29,8 @@ class Guide:
         self.space = space
         self.points: list[np.ndarray] = []
         self.slopes: list[np.ndarray] = []
+        self.meshes: list[Mesh] = []
+        """Of each slope. Meshes differ by an offset, but hardly in curvature."""
         self.best = 0
         self.radius = 1.0
         self._centre: np.ndarray | None = None
@@ -49,12 +48,14 @@ class Guide:
                 break
         return base + step, float(((self.slopes[-1] @ modes) ** 2 / values).sum() / 2)
 
-    def observe(self, point: np.ndarray, slope: np.ndarray) -> None:
+    def observe(self, point: np.ndarray, slope: np.ndarray, mesh: Mesh) -> None:
         """Energies jump when the basis changes, so the gradients say whether a step went down."""
         self.points.append(point)
         self.slopes.append(slope)
+        self.meshes.append(mesh)
         step = point - self.points[self.best]
-        if step @ (slope + self.slopes[self.best]) > 0 and self._reach(step) > 0.05:
+        uphill = mesh == self.meshes[self.best] and step @ (slope + self.slopes[self.best]) > 0
+        if uphill and self._reach(step) > 0.05:
             self.radius = 0.6 * self._reach(step)
         else:
             self.best = len(self.points) - 1
@@ -62,16 +63,18 @@ class Guide:
 
     def _corrected(self, base: np.ndarray) -> np.ndarray:
         """The Hessian nearest to a multiple of the MLIP's that fits all the DFT secants."""
-        if len(self.points) == 1:
+        distances = np.array([self._reach(point - base) for point in self.points])
+        order = sorted(range(len(distances)), key=lambda n: (self.meshes[n], -distances[n]))
+        pairs = [(m, n) for m, n in pairwise(order) if self.meshes[m] == self.meshes[n]]
+        if not pairs:
             return self._mlip
+        far, near = np.transpose(pairs)
         values, modes = np.linalg.eigh(self._mlip)
         root = modes * np.sqrt(values)  # in these coordinates the MLIP's Hessian is the identity
-        order = np.argsort([-self._reach(point - base) for point in self.points])
-        points, slopes = np.array(self.points)[order], np.array(self.slopes)[order]
-        steps = np.diff(points, axis=0) @ root
-        changes = np.diff(slopes, axis=0) @ np.linalg.inv(root.T)
-        distances = np.array([self._reach(point - base) for point in points[:-1]])
-        errors = (np.linalg.norm(steps, axis=1) + 1e-4) * (NOISE + ANHARMONICITY * distances)
+        points, slopes = np.array(self.points), np.array(self.slopes)
+        steps = (points[near] - points[far]) @ root
+        changes = (slopes[near] - slopes[far]) @ np.linalg.inv(root.T)
+        errors = np.linalg.norm(steps, axis=1) * (NOISE + ANHARMONICITY * distances[far]) + JITTER
         steps, changes = steps / errors[:, None], changes / errors[:, None]
 
         weights, axes = np.linalg.eigh(steps.T @ steps)
@@ -93,16 +96,3 @@ class Guide:
         return float(
             max(np.linalg.norm(moves, axis=1).max() / 0.2, np.linalg.norm(strain, 2) / 0.05)
         )
-
-
-def curvature(space: Space, point: np.ndarray) -> np.ndarray:
-    """The MLIP's Hessian, made positive."""
-    probes = point + PROBE * np.vstack([np.eye(space.size), -np.eye(space.size)])
-    answers = predict([space.atoms(probe) for probe in probes])
-    if any(answer.failure for answer in answers):
-        return TYPICAL * np.eye(space.size)
-    slopes = [space.gradient(x, a.forces, a.stress) for x, a in zip(probes, answers, strict=True)]
-    ahead, behind = np.split(np.array(slopes), 2)
-    hessian = (ahead - behind) / (2 * PROBE)
-    values, modes = np.linalg.eigh((hessian + hessian.T) / 2)
-    return modes * np.maximum(STIFFENING * np.abs(values), SOFTEST) @ modes.T

@@ -13,11 +13,17 @@ from matloop.oracles.symmetry import find_symmetry
 
 def choose_mesh(config: DftConfig, atoms: Atoms) -> Mesh:
     """Γ-centred, with one point across vacuum. A hybrid's is even, so that it can be halved."""
-    lengths = 2 * np.pi * atoms.cell.reciprocal().lengths()
-    counts = np.ceil((lengths / config.precision.kspacing).round(3)).astype(int)
+    counts = np.array(spaced_mesh(atoms, config.precision.kspacing))
     if config.hybrid:
         counts += (counts > 1) * (counts % 2)
     a, b, c = np.where(vacuum_axes(atoms), 1, config.kmesh or counts).tolist()
+    return a, b, c
+
+
+def spaced_mesh(atoms: Atoms, spacing: float) -> Mesh:
+    lengths = 2 * np.pi * atoms.cell.reciprocal().lengths()
+    counts = np.ceil((lengths / spacing).round(3)).astype(int)
+    a, b, c = np.where(vacuum_axes(atoms), 1, counts).tolist()
     return a, b, c
 
 

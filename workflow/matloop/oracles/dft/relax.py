@@ -7,9 +7,9 @@ from ase import Atoms
 
 from matloop.config.dft import DftConfig
 from matloop.oracles.dft.cells import Space
-from matloop.oracles.dft.code import Outcome, Step
+from matloop.oracles.dft.code import Mesh, Outcome, Step
 from matloop.oracles.dft.driver import Driver, Failure, final_atoms
-from matloop.oracles.dft.guided import descend, excess
+from matloop.oracles.dft.guided import Descent, excess
 from matloop.oracles.dft.kpoints import choose_mesh
 from matloop.oracles.geometry import freedom, has_vacuum
 from matloop.store.keys import Json
@@ -24,28 +24,37 @@ def relax(
 ) -> tuple[Step, Outcome, Json]:
     """The last step at its final geometry, its outcome, and notes for the provenance."""
     native_can = _native_can(step)
-    guided = config.ionic == "guided" or not native_can
+    # What an earlier job began with the code's own optimiser is worth more than a better start.
+    guided = (config.ionic == "guided" and not driver.ran("relax0")) or not native_can
+
+    def mesh_for(step: Step) -> Mesh:
+        needed = choose_mesh(config, step.atoms) if own_mesh else step.mesh
+        a, b, c = np.maximum(needed, step.mesh).tolist()
+        return a, b, c
+
     for round_ in range(ROUNDS):
         space, before = Space(step.atoms, step.cell, step.symmetry), step.atoms
         if space.size == 0:
             return step, driver.call("scf", replace(step, kind="scf")), {}
         if guided:
-            step, outcome = descend(driver, config.precision, step, space, f"guided{round_}")
+            descent = Descent(driver, config.precision, space, f"guided{round_}")
+            if round_ == 0:
+                step = descent.approach(step)
+            step, outcome = descent.finish(replace(step, mesh=mesh_for(step)))
         else:
             step, outcome = _native(driver, step, f"relax{round_}")
         if step.cell != "fixed" and has_vacuum(step.atoms):
             raise Failure("the structure fell apart")
         if outcome is None:
-            guided = not native_can
+            guided, step = not native_can, replace(step, gap=0.0)
             driver.repairs.append(f"guided{round_}: no progress: go on from the last geometry")
             continue
-        mesh = choose_mesh(config, step.atoms) if own_mesh else step.mesh
         left = excess(config.precision, space, outcome)
         settled = left <= 1.1 or _strain(before, step.atoms) < STILL
-        if settled and (np.array(mesh) <= step.mesh).all():
+        if settled and mesh_for(step) == step.mesh:
             notes = {"optimiser": "guided" if guided else "native", "residual": round(left, 2)}
             return step, outcome, notes
-        step = replace(step, mesh=tuple(np.maximum(mesh, step.mesh).tolist()))
+        step = replace(step, mesh=mesh_for(step))
     raise Failure(f"ionic_not_converged: the structure still moves after {ROUNDS} relaxations")
 
 

@@ -16,7 +16,7 @@ from matloop.oracles.protocol import Work
 from matloop.oracles.symmetry import find_symmetry
 
 STRAIN_SLACK = 0.1
-"""A strain's ions relax to smaller forces, which need a tighter SCF."""
+"""A strain's small forces and stresses need a tighter SCF."""
 
 
 def first_step(config: DftConfig, work: Work) -> Step:
@@ -35,8 +35,9 @@ def first_step(config: DftConfig, work: Work) -> Step:
     run = provenance.get("last_run")
     restart = work.parent_folder / run if work.parent_folder and run else None
     step = Step("scf", atoms, (a, b, c), symmetry=symmetry, restart=restart)
-    relaxes = request.task == "strain" and config.ionic != "none"
-    return replace(step, kind="relax", slack=STRAIN_SLACK) if relaxes else step
+    if request.task != "strain":
+        return step
+    return replace(step, kind="scf" if config.ionic == "none" else "relax", slack=STRAIN_SLACK)
 
 
 def library_cell(config: DftConfig, work: Work) -> Atoms:

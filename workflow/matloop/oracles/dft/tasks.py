@@ -55,8 +55,8 @@ def _ground_state(driver: Driver, config: DftConfig, work: Work, step: Step) -> 
     else:
         outcome = driver.call("scf", step)
     values = outcome.values()
-    if (moments := step.atoms.get_initial_magnetic_moments()).any():
-        notes["starting_moments"] = moments.tolist()
+    if step.magnetic:
+        notes["starting_moments"] = step.atoms.get_initial_magnetic_moments().tolist()
     else:
         values["total_magnetisation"] = 0.0
     if work.request.task == "relax" and (

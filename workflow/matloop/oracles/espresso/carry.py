@@ -21,7 +21,9 @@ from matloop.oracles.espresso.text import BOHR
 SMALL_FILES = ("data-file-schema.xml", "paw.txt", "occup.txt")
 
 
-def carry(setup: Setup, source: Path, target: Path, atoms: Atoms, wavefunctions: bool) -> None:
+def carry(
+    setup: Setup, source: Path, target: Path, atoms: Atoms, ecutrho: float, wavefunctions: bool
+) -> None:
     """Fill the new run's save folder from an old one."""
     target.mkdir(parents=True)
     for path in (*(source / name for name in SMALL_FILES), *source.glob("ekin-density.*")):
@@ -30,7 +32,7 @@ def carry(setup: Setup, source: Path, target: Path, atoms: Atoms, wavefunctions:
     old = schema.read(read_text(source / SMALL_FILES[0])).atoms
     assert old is not None
     strained = not np.allclose(old.cell.array, atoms.cell.array, rtol=0, atol=1e-9)
-    basis = _plane_waves(atoms, setup.method["ecutrho"])
+    basis = _plane_waves(atoms, ecutrho)
 
     for path in source.glob("charge-density.*"):
         density = waves.read(path)

@@ -41,8 +41,8 @@ class Espresso:
 
     def run(self, step: Step, folder: Path, site: Site) -> None:
         groups = namelists(self.setup, step)
-        # Wavefunctions fit only the same bands and k-points; a stopped run's, only the same ranks.
-        shape = [step.kind == "bands", step.mesh, groups["system"]["nbnd"]]
+        # Wavefunctions fit only the same k-points; a stopped run's, only the same ranks.
+        shape = [step.kind == "bands", step.mesh]
         shape += [len(rotations(step.atoms, step.symmetry)), step.kpoints is None]
         state = {"shape": repr(shape), "cores": site.cores, "settings": groups}
         self._restart(step, folder, state)
@@ -68,7 +68,8 @@ class Espresso:
         if source is None or not (source / "step.json").exists():
             return
         before = json.loads((source / "step.json").read_text())
-        fits = before["shape"] == state["shape"]
+        enough = before["settings"]["system"]["nbnd"] >= groups["system"]["nbnd"]
+        fits = enough and before["shape"] == state["shape"]
         # Once a relaxation has moved, pw.x could resume it only in the basis of its first cell.
         unmoved = step.resume and not self.read(source).scf_cycles
         if unmoved and fits and before["cores"] == state["cores"] and self.has_density(source):
@@ -79,7 +80,8 @@ class Espresso:
             groups["control"]["restart_mode"] = "restart"
         elif self.has_density(source):
             waves = fits and step.kind != "bands" and not step.resume
-            carry(self.setup, source / SAVE, folder / SAVE, step.atoms, waves)
+            ecutrho = groups["system"]["ecutrho"]
+            carry(self.setup, source / SAVE, folder / SAVE, step.atoms, ecutrho, waves)
             groups["electrons"]["startingpot"] = "file"
             if any((folder / SAVE).glob("wfc*")):
                 groups["electrons"]["startingwfc"] = "file"

@@ -19,6 +19,10 @@ from matloop.store.keys import Json
 FUNCTIONALS = {"pbe": "PBE", "pbesol": "PBESOL", "hse06": "HSE", "pbe0": "PBE0"}
 D3_VERSIONS = {"d3": 3, "d3bj": 4}
 MAX_SPECIES = 10
+TIGHT_SHELLS = {"Cr", "Mn", "Fe", "Co", "Ni", "Cu"}
+"""Their stress converges late: copper's is still 0.2 GPa off at 1e-9 Ry per atom."""
+WIDE_GAP = 1.5
+"""eV. Over seven times the widest smearing of a protocol."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,9 @@ def namelists(setup: Setup, step: Step) -> dict[str, Json]:
     forces = step.kind != "bands" and (
         not hybrid or all(pseudo.norm_conserving for pseudo in setup.pseudos.values())
     )
-    vacuum, magnetic = has_vacuum(atoms), atoms.get_initial_magnetic_moments().any()
+    vacuum = has_vacuum(atoms)
     # The stress costs two or three SCF iterations, and far more with exact exchange.
-    idle_stress = step.cell == "fixed" and (vacuum or hybrid or step.slack > 1)
+    idle_stress = step.cell == "fixed" and (vacuum or hybrid or step.slack > 1 or step.draft)
     groups: dict[str, Json] = {
         "control": {
             "calculation": calculation,
@@ -56,8 +60,8 @@ def namelists(setup: Setup, step: Step) -> dict[str, Json]:
         },
         "system": _system(setup, step, hybrid),
         "electrons": {
-            "conv_thr": setup.method["conv_thr"] * len(atoms) * step.slack,
-            "mixing_beta": 0.4 if vacuum or magnetic else 0.7,
+            "conv_thr": _threshold(setup, step) * len(atoms) * step.slack,
+            "mixing_beta": 0.4 if vacuum or step.magnetic else 0.7,
             "mixing_mode": "local-TF" if vacuum else "plain",
             "electron_maxstep": 80,
         },
@@ -85,11 +89,21 @@ def namelists(setup: Setup, step: Step) -> dict[str, Json]:
     return groups
 
 
+def _threshold(setup: Setup, step: Step) -> float:
+    """Ry per atom. pw.x's own optimiser tightens it near a minimum, and so must a guided step."""
+    steers_cell = step.kind == "scf" and step.cell != "fixed"
+    if steers_cell and TIGHT_SHELLS & set(step.atoms.symbols) and "electrons" not in step.repairs:
+        return 1e-11
+    return setup.method["conv_thr"]
+
+
 def _system(setup: Setup, step: Step, hybrid: bool) -> Json:
     config, atoms = setup.config, step.atoms
     kinds = list(dict.fromkeys(_kinds(atoms)))
     system: Json = {"ibrav": 0, "nat": len(atoms), "ntyp": len(kinds)}
     system |= {key: setup.method[key] for key in ("ecutwfc", "ecutrho", "degauss")}
+    if step.draft:  # the augmentation charges' finest detail is dear, and moves little
+        system["ecutrho"] = max(4 * system["ecutwfc"], system["ecutrho"] / 2)
     # Cold smearing can overfill a band, and then puts a semiconductor's Fermi level inside it.
     system |= {"occupations": "smearing", "smearing": "gaussian", "nbnd": count_bands(setup, step)}
     system["input_dft"] = FUNCTIONALS["pbe" if config.hybrid and not hybrid else config.functional]
@@ -102,9 +116,9 @@ def _system(setup: Setup, step: Step, hybrid: bool) -> Json:
         system["dftd3_threebody"] = False  # as in VASP, and in the fit of D3's parameters
     if spinors(config, atoms):
         system |= {"noncolin": True, "lspinorb": config.spin_orbit}
-    elif atoms.get_initial_magnetic_moments().any():
+    elif step.magnetic:
         system["nspin"] = 2
-    if atoms.get_initial_magnetic_moments().any():
+    if step.magnetic:
         for index, (symbol, moment, _) in enumerate(kinds, 1):
             size = moment[0] if len(moment) == 1 else np.linalg.norm(moment)
             # Always a fraction below 1: since 7.3, a single 1 turns every value into a moment.
@@ -121,10 +135,14 @@ def spinors(config: EspressoConfig, atoms: Atoms) -> bool:
 
 
 def count_bands(setup: Setup, step: Step) -> int:
-    """Room for the majority spin and for the smearing's tail. A fixed density needs less."""
+    """Room for the majority spin and for the smearing's tail, unless that ends within a gap."""
     moment = np.abs(step.atoms.get_initial_magnetic_moments().sum(axis=0)).max()
     filled = ceil((setup.electrons(step.atoms) + moment) / 2)
-    empty = 3 if step.kind == "bands" and not moment else max(4, ceil(0.2 * filled))
+    empty = max(4, ceil(0.2 * filled))
+    if step.kind == "bands" and not moment:
+        empty = 3
+    elif step.gap > WIDE_GAP and not step.magnetic:
+        empty = 2
     return (filled + empty) * (2 if spinors(setup.config, step.atoms) else 1)
 
 

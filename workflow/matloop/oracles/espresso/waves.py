@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
-from scipy.io import FortranFile
 
 WAVEFUNCTION_HEAD = np.dtype([("ik", "i4"), ("k", "3f8"), ("rest", "V16")])
 
@@ -31,7 +31,7 @@ def read(path: Path) -> Waves:
             rows = [file[name][()].view(complex) for name in _datasets(file)]
             half = b"T" in bytes(file.attrs["gamma_only"])
     else:
-        with FortranFile(path) as file:
+        with _records(path) as file:
             if density:
                 (half, _, count), k = file.read_ints(), np.zeros(3)
             else:
@@ -59,7 +59,7 @@ def write(source: Path, target: Path, waves: Waves) -> None:
             for name, rows in zip(names, np.split(coefficients, len(names)), strict=True):
                 new[name] = rows.view(float).reshape(*old[name].shape[:-1], -1)
         return
-    with FortranFile(source) as old, FortranFile(target, "w") as new:
+    with _records(source) as old, _records(target, "w") as new:
         if not source.name.startswith("charge"):
             new.write_record(old.read_record("u1"))
         sizes = old.read_ints()
@@ -67,6 +67,12 @@ def write(source: Path, target: Path, waves: Waves) -> None:
         rows = coefficients.reshape(sizes[-1], -1)
         for record in (sizes, old.read_reals(), millers, *rows):
             new.write_record(record)
+
+
+def _records(path: Path, mode: str = "r") -> Any:
+    from scipy.io import FortranFile  # slow to import
+
+    return FortranFile(path, mode)
 
 
 def _datasets(file: h5py.File) -> list[str]:
