@@ -1,4 +1,4 @@
-# The stiffest stable cubic perovskite, by CHGNet. docs/config.md lists every setting.
+# The stiffest cubic perovskite, by CHGNet. docs/config.md lists every setting.
 library:
   prototype: perovskite
   sites:
