@@ -119,6 +119,12 @@ def test_a_guided_result_is_that_of_a_strict_run_from_scratch(job, atoms, cutoff
     assert np.array(found) == pytest.approx(np.array(expected), abs=2e-3)
 
 
+def test_settings_for_the_codes_optimiser_are_obeyed_by_default(job):
+    result = job(bulk("Al"), settings={"ions": {"trust_radius_ini": 0.3}}).run()
+    assert result.provenance["optimiser"] == "native"
+    assert result.provenance["settings"]["ions"] == {"trust_radius_ini": 0.3}
+
+
 def test_hse_opens_silicons_gap_at_pbes_band_edges(job):
     hybrid = job(
         bulk("Si"), "single_point", functional="hse06", kmesh=(4, 4, 4), ecutwfc=10, ecutrho=40

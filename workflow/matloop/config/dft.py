@@ -77,6 +77,10 @@ class DftConfig(RelaxingConfig):
         return self.functional in ("hse06", "pbe0")
 
     @property
+    def guided(self) -> bool:
+        return self.ionic == "guided"
+
+    @property
     def borrows_geometry(self) -> bool:
         """Whether this is a single point on `geometry`, or else on the oracle before it."""
         dear = self.hybrid or self.spin_orbit

@@ -36,7 +36,10 @@ class EspressoConfig(DftConfig):
 
     kind: Literal["espresso"] = "espresso"
     ionic: Ionic = "guided"
-    """Who moves the atoms: matloop with an MLIP's curvature, pw.x's own BFGS, or nobody."""
+    """Who moves the atoms: matloop with an MLIP's curvature, pw.x's own BFGS, or nobody.
+
+    Unless it is set, `settings` for pw.x's optimiser mean `native`.
+    """
     executable: str = "pw.x"
     """The program's name on PATH, or its absolute path."""
     pseudo_dir: InputPath | None = None
@@ -51,6 +54,12 @@ class EspressoConfig(DftConfig):
     """The density cutoff in Ry. With `ecutwfc` alone, it keeps the recommended ratio."""
     settings: Settings = Field(default_factory=dict)
     """Any other pw.x keyword, by namelist: `{system: {degauss: 0.01}}`."""
+
+    @property
+    def guided(self) -> bool:
+        control = self.settings.get("control", {}).keys() & {"nstep", "etot_conv_thr"}
+        tuned = control or self.settings.get("ions") or self.settings.get("cell")
+        return super().guided and ("ionic" in self.model_fields_set or not tuned)
 
     @field_validator("settings")
     @classmethod

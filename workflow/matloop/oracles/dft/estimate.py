@@ -17,6 +17,8 @@ from matloop.oracles.geometry import has_vacuum
 FOURIER = 7e-8  # per band, k-point and plane wave, times log2 of the plane waves
 ALGEBRA = 1e-9  # per pair of bands, k-point and plane wave
 DENSITY = 5e-6  # per atom and plane wave
+STARTS = 10.0
+"""Seconds in which a candidate's runs set themselves up."""
 
 
 @dataclass(frozen=True)
@@ -50,5 +52,5 @@ def estimate(
     if config.ionic != "none" and not config.borrows_geometry:
         cell = "fixed" if has_vacuum(atoms) else config.cell
         modes = 3 * len(atoms) if len(atoms) > 50 else Space(atoms, cell, config.symmetry).size
-        iterations += (15 if config.ionic == "guided" else 35) * modes**0.5
-    return Estimate(float(seconds * iterations / 3600), float(1000 + memory / 1e6))
+        iterations += (10 if config.guided else 35) * modes**0.5
+    return Estimate(float((STARTS + seconds * iterations) / 3600), float(1000 + memory / 1e6))

@@ -25,7 +25,7 @@ def relax(
     """The last step at its final geometry, its outcome, and notes for the provenance."""
     native_can = _native_can(step)
     # What an earlier job began with the code's own optimiser is worth more than a better start.
-    guided = (config.ionic == "guided" and not driver.ran("relax0")) or not native_can
+    guided = (config.guided and not driver.ran("relax0")) or not native_can
 
     def mesh_for(step: Step) -> Mesh:
         needed = choose_mesh(config, step.atoms) if own_mesh else step.mesh
