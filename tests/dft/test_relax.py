@@ -1,11 +1,12 @@
 """The driver and the guided relaxation, with effective-medium theory standing in for a code."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from ase.build import bulk
+from ase.build import bulk, fcc100
 from ase.calculators.emt import EMT
 from ase.filters import FrechetCellFilter
 from ase.optimize import BFGS
@@ -14,7 +15,7 @@ from ase.units import GPa
 from matloop.config.dft import DftConfig
 from matloop.errors import OutOfTime, SiteError
 from matloop.oracles.dft import guide
-from matloop.oracles.dft.code import Outcome
+from matloop.oracles.dft.code import Outcome, Repair
 from matloop.oracles.dft.tasks import perform
 from matloop.oracles.protocol import Site, Work
 from matloop.store.calculation import Request
@@ -89,7 +90,7 @@ def test_guided_ends_on_a_tight_calculation_at_the_minimum(tmp_path, minimum):
 
 
 def test_kills_cost_only_the_runs_that_they_hit(tmp_path):
-    calm, unlucky = Medium(), Medium(deaths=(2, 3, 6))
+    calm, unlucky = Medium(), Medium(deaths=(2, 4, 7))
     expected = relaxed(calm, tmp_path / "calm")
     for _ in unlucky.deaths:
         with pytest.raises(SiteError):
@@ -133,8 +134,63 @@ def test_a_draft_that_fails_does_not_fail_the_candidate(tmp_path, minimum):
     assert relaxed(Fussy(), tmp_path).values["energy"] == pytest.approx(minimum, abs=4e-3)
 
 
+def test_a_draft_that_keeps_dying_is_dropped(tmp_path, minimum):
+    class Brittle(Medium):
+        def run(self, step, folder, site):
+            if not step.draft:
+                super().run(step, folder, site)
+
+    for _ in range(2):  # once for each mesh
+        with pytest.raises(SiteError):
+            relaxed(Brittle(), tmp_path)
+    assert relaxed(Brittle(), tmp_path).values["energy"] == pytest.approx(minimum, abs=4e-3)
+
+
+def test_a_drafts_repairs_stay_out_of_the_result(tmp_path):
+    class Mended(Medium):
+        def run(self, step, folder, site):
+            super().run(step, folder, site)
+            if step.draft and not step.repairs:
+                (folder / "outcome").write_bytes(pickle.dumps(Outcome("error:solver")))
+
+        def repair(self, step, outcome, folder):
+            return Repair("another solver", replace(step, repairs={"solver": {}}))
+
+    code = Mended()
+    result = relaxed(code, tmp_path, bulk("Al"))
+    assert code.steps[1].repairs
+    assert code.steps[-1].repairs == result.provenance["repaired_settings"] == {}
+
+
+def test_a_later_job_with_another_guess_goes_on_from_the_first(tmp_path):
+    def job(code, folder, guess, site):
+        work = Work(Request("relax", {}, structure=bulk("Cu")), bulk("Cu", a=guess), folder)
+        return perform(code, DftConfig(kind="any", ionic="guided"), work, site)
+
+    calm, code = Medium(), Medium()
+    expected = job(calm, tmp_path / "calm", 3.4, Site())
+    for _ in range(2):
+        with pytest.raises(OutOfTime):
+            job(code, tmp_path / "torn", 3.4, Site(deadline=0))
+    result = job(code, tmp_path / "torn", 3.9, Site())
+    assert result.values["energy"] == pytest.approx(expected.values["energy"])
+    assert [step.mesh for step in code.steps] == [step.mesh for step in calm.steps]
+
+
+def test_a_field_that_breaks_the_symmetry_is_left_to_the_code(tmp_path):
+    class Pulled(Medium):
+        def read(self, folder):
+            outcome = super().read(folder)
+            pull = np.outer([-1, 2, -1], [0, 0, 0.1]) * (self.steps[-1].kind == "scf")
+            return replace(outcome, forces=outcome.forces + pull)
+
+    slab = fcc100("Al", (1, 1, 3), vacuum=5, periodic=True)
+    assert relaxed(Medium(), tmp_path / "calm", slab).provenance["optimiser"] == "guided"
+    assert relaxed(Pulled(), tmp_path / "field", slab).provenance["optimiser"] == "native"
+
+
 @pytest.mark.parametrize("metal", ["Ni", "Al"])
-def test_only_a_magnetic_metal_starts_afresh_on_its_own_mesh(tmp_path, metal):
+def test_only_a_magnetic_cell_starts_afresh_on_its_own_mesh(tmp_path, metal):
     code = Medium()
     relaxed(code, tmp_path, bulk(metal))
     final = next(step for step in code.steps if not step.draft)

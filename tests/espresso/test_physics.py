@@ -94,9 +94,8 @@ def test_guided_reaches_the_native_minimum_in_fewer_iterations(job, bent_silicon
     assert result.values["energy"] == pytest.approx(native.values["energy"], abs=2e-3)
     assert result.provenance["scf_iterations"] < native.provenance["scf_iterations"]
     # A density that had been carried over wrongly would start no better than free atoms do.
-    first, last = (
-        guided.work.folder / run for run in ("guided0-0.0", result.provenance["last_run"])
-    )
+    (first,) = guided.work.folder.glob("draft*-0.0")
+    last = guided.work.folder / result.provenance["last_run"]
     errors = [
         (run / "pw.out").read_text().split("scf accuracy")[1].split()[1] for run in (first, last)
     ]

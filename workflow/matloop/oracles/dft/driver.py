@@ -45,7 +45,7 @@ class Driver:
     def call(self, name: str, step: Step) -> Outcome:
         """The converged outcome of a step. Raises Failure, OutOfTime or SiteError."""
         first = step = replace(step, repairs=self.settings)
-        repairs = idle = 0
+        repairs = idle = deaths = 0
         for attempt in count():
             folder = self.folder / f"{name}.{attempt}"
             fresh = not (folder / RECORD).exists()
@@ -57,6 +57,9 @@ class Driver:
                 return outcome
             step = _advanced(step, outcome)
             if outcome.status == "truncated":
+                deaths += 1
+                if step.draft and deaths > 1:
+                    raise Failure("the draft keeps dying")
                 if fresh:
                     raise Crash(f"the DFT code was killed or crashed (see {folder})")
                 step = replace(step, restart=first.restart, resume=False)
@@ -86,6 +89,7 @@ class Driver:
         """A decision that a later job must find as it was, although an MLIP's floats may differ."""
         path = self.folder / f"{name}.json"
         if not path.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
             _save(path, decide())
         return json.loads(path.read_text())
 

@@ -20,6 +20,8 @@ JITTER = 1e-3
 """√eV. What an unfinished SCF and a changed basis add to the error of any secant, however short."""
 FLATTEST = 0.15
 """The least fraction of the MLIP's curvature that a mode keeps."""
+MODES = 60
+"""With more, the MLIP's Hessian would keep DFT waiting, and is not renewed along the way."""
 SCALE = 2.0
 """The MLIP's overall stiffness counts as much as this many secants."""
 
@@ -38,7 +40,8 @@ class Guide:
     def propose(self) -> tuple[np.ndarray, float]:
         """The next point, and the energy in eV that is thought to be left at the last one."""
         base = self.points[self.best]
-        if self._centre is None or self._reach(base - self._centre) > 0.3:
+        small = self.space.size <= MODES
+        if self._centre is None or (small and self._reach(base - self._centre) > 0.3):
             self._centre, self._mlip = base, curvature(self.space, base)
         values, modes = np.linalg.eigh(self._corrected(base))
         pull = -self.slopes[self.best] @ modes

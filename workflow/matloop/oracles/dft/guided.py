@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -48,40 +47,41 @@ class Visit(NamedTuple):
 
 
 class Descent:
-    def __init__(self, driver: Driver, precision: Precision, space: Space, name: str) -> None:
+    def __init__(self, driver: Driver, precision: Precision, space: Space) -> None:
         self.driver, self.precision, self.space = driver, precision, space
         self.guide = Guide(space)
         self.point, self.slack = np.zeros(space.size), 1.0
         """Where the next run is, and how loose its SCF may be."""
-        self.names = (f"{name}-{index}" for index in count())
 
     def approach(self, step: Step) -> Step:
         """The step, moved near its minimum by drafts. A draft that fails condemns nothing."""
-        self.slack = LOOSEST
+        self.slack, settings = LOOSEST, self.driver.settings
         for draft in drafts(step):
             rough = replace(step, mesh=draft.mesh, draft=True)
+            name = "draft{}x{}x{}".format(*draft.mesh)
             with suppress(Failure):
-                for visit in self._walk(rough, draft.needs_gap):
+                for visit in self._walk(rough, name, draft.needs_gap):
                     step = replace(step, restart=visit.step.restart, gap=visit.step.gap)
                     if (visit.left < NEAR and visit.gain < 2) or visit.idle >= 2:
                         break
-            # A metal's moments may die on a coarse mesh, and an SCF never revives them.
-            if draft.mesh != step.mesh and step.magnetic and not step.gap:
+            # Moments may die on a coarse mesh, and an SCF never revives them.
+            if draft.mesh != step.mesh and step.magnetic:
                 step = replace(step, restart=None)
+        self.driver.settings = settings  # a draft's repairs must not reach the result
         return replace(step, atoms=self.space.atoms(self.point))
 
-    def finish(self, step: Step) -> tuple[Step, Outcome | None]:
+    def finish(self, step: Step, name: str) -> tuple[Step, Outcome | None]:
         """The step at its last geometry, with its outcome, or None if the guide stopped helping."""
-        for visit in self._walk(step):
+        for visit in self._walk(step, name):
             if visit.tight and visit.left <= 1 and (visit.gain < 1 or visit.idle):
                 return visit.step, visit.outcome
             if visit.idle >= PATIENCE:
                 break
         return visit.step, None
 
-    def _walk(self, step: Step, needs_gap: bool = False) -> Iterator[Visit]:
+    def _walk(self, step: Step, prefix: str, needs_gap: bool = False) -> Iterator[Visit]:
         lowest, smallest, idle = np.inf, np.inf, 0
-        for name in islice(self.names, 40 + 2 * self.space.size):
+        for name in (f"{prefix}-{index}" for index in range(40 + 2 * self.space.size)):
             step, tight = replace(step, atoms=self.space.atoms(self.point)), self.slack == 1
             single = replace(step, kind="scf", slack=self.slack * step.slack)
             outcome = self.driver.call(name, single)

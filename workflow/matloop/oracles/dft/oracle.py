@@ -105,7 +105,7 @@ class DftOracle(Oracle):
         method = work.request.method
         changes = {"magnetic": method["magnetic"]}
         if method["relaxed"] and self.config.ionic == "none":
-            changes["ionic"] = type(self.config).model_fields["ionic"].default
+            changes["ionic"] = "native"
         if work.request.task == "strain":
             changes["fmax"] = min(self.config.precision.fmax, STRAIN_FMAX)
         return self.config.model_copy(update=changes)

@@ -14,8 +14,9 @@ from matloop.oracles.dft.files import read_text
 from matloop.oracles.dft.kpoints import choose_pools, count_irreducible, rotations
 from matloop.oracles.dft.launch import launch
 from matloop.oracles.espresso import outputs, repairs, text
+from matloop.oracles.espresso.cards import render
 from matloop.oracles.espresso.carry import carry
-from matloop.oracles.espresso.inputs import Setup, namelists, render
+from matloop.oracles.espresso.inputs import Setup, namelists
 from matloop.oracles.protocol import Site
 from matloop.store.keys import Json
 
